@@ -7,7 +7,10 @@
 typedef struct {
     const Batcher *batcher;
     Pattern pattern;
+    Arena *arena;
     bool is_checked; /* by the Batcher's check_plan() */
+    bool may_use_ranges;
+    const char *range_index; /* NULL until some keys have made a range */
 } Batch;
 
 /* Without asking the server: NULL, or why the query runs as written. The arena must last. */
@@ -15,14 +18,14 @@ const char *batch_parse(Batch *batch, const Query *query, Database *database, co
                         Arena *arena);
 
 /* The rest of the plan. Here and below, ERROR_FAILED means that the query should run as written. */
-bool batch_prepare(Batch *batch, Database *database, Arena *arena, GError **error);
+bool batch_prepare(Batch *batch, Database *database, GError **error);
 
 /* Once, before the first batch. `single` is the query as written, for the first of the keys. */
 bool batch_check(Batch *batch, Database *database, Keys keys, Text single, GError **error);
 
 /* Adds each key's rows to its list. READ_PAGE means that they did not all fit in the page;
  * the lists then hold those that did. */
-ReadStep batch_fetch(const Batch *batch, Database *database, Keys keys, Page *page, RowList *lists,
+ReadStep batch_fetch(Batch *batch, Database *database, Keys keys, Page *page, RowList *lists,
                      GError **error);
 
 /* Whether a key with no rows here has, as written, the one row of an aggregate over nothing. */

@@ -1,6 +1,7 @@
 /* Batches for MySQL 8 and MariaDB 10.6 and later. */
 #include "base/json_write.h"
 #include "sources/sql/key_join.h"
+#include "sources/sql/key_range.h"
 #include "sources/sql/probe.h"
 #include "sources/sql/statement.h"
 
@@ -197,10 +198,45 @@ static bool check_plan(const Pattern *pattern, Database *database, Text batch, T
                             error_set(error, ERROR_FAILED, BATCH_WOULD_SCAN)));
 }
 
+/* If the index has a constant after the key, a range would read what each search leaps over. */
+static const char *find_index_ending_in_key(const RowList *join_plan, Arena *arena)
+{
+    const Row *step = join_plan->count > 1 ? join_plan->rows[1] : NULL;
+    bool ends_in_key = step && g_str_has_suffix(cell_text(step, "type", arena), "ref") &&
+                       !g_str_has_suffix(cell_text(step, "ref", arena), "const");
+    return ends_in_key ? cell_text(step, "key", arena) : NULL;
+}
+
+/* A sort that the query did not ask for means that one of its labels hides the key's column. */
+static bool walks_range(const Pattern *pattern, const RowList *plan, Arena *arena)
+{
+    return plan->count > 0 && g_str_equal(cell_text(plan->rows[0], "type", arena), "range") &&
+           (pattern->shape.order_by.length ||
+            !strstr(cell_text(plan->rows[0], "Extra", arena), "filesort"));
+}
+
+static bool find_range_index(const Pattern *pattern, Database *database, Text batch,
+                             const KeyRange *range, Arena *arena, const char **index,
+                             GError **error)
+{
+    RowList plan;
+    if (!explain(database, batch, arena, &plan, error))
+        return false;
+    *index = find_index_ending_in_key(&plan, arena);
+    if (!*index)
+        return error_set(error, ERROR_FAILED, "it uses no index up to the key alone");
+    g_auto(Buffer) sql = {0};
+    key_range_write(pattern, range, *index, &sql);
+    return explain(database, buffer_text(&sql), arena, &plan, error) &&
+           (walks_range(pattern, &plan, arena) ||
+            error_set(error, ERROR_FAILED, "the server would not walk %s in order", *index));
+}
+
 const Batcher mysql_batcher = {
     .obstacle = key_join_obstacle,
     .prepare = prepare,
     .write = write_batch,
     .check_plan = check_plan,
+    .find_range_index = find_range_index,
     .is_join = true,
 };

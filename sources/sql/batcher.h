@@ -15,6 +15,8 @@ typedef struct {
     size_t count;
 } Keys;
 
+typedef struct KeyRange KeyRange;
+
 typedef struct {
     /* May be NULL. Says why it cannot batch this query whatever the tables are like, if so. */
     const char *(*obstacle)(const Pattern *pattern);
@@ -29,6 +31,12 @@ typedef struct {
      * might put a list in another order. */
     bool (*check_plan)(const Pattern *pattern, Database *database, Text batch, Text single,
                        GError **error);
+
+    /* May be NULL. Names the index in which the range has just the rows of `batch`, in the same
+     * order. ERROR_FAILED if there is none. */
+    bool (*find_range_index)(const Pattern *pattern, Database *database, Text batch,
+                             const KeyRange *range, Arena *arena, const char **index,
+                             GError **error);
 
     /* It writes with key_join.h. That adds GROUP BY to a bare aggregate, so a key that finds
      * nothing has no row. */

@@ -80,7 +80,7 @@ static bool prepare(Finder *finder, const Scope *scope, GError **error)
     const char *obstacle =
         batch_parse(&finder->batch, finder->query, finder->database, scope, finder->arena);
     g_autoptr(GError) cause = NULL;
-    if (!obstacle && !batch_prepare(&finder->batch, finder->database, finder->arena, &cause)) {
+    if (!obstacle && !batch_prepare(&finder->batch, finder->database, &cause)) {
         if (!error_is(cause, ERROR_FAILED))
             return error_move(error, &cause);
         obstacle = cause->message;

@@ -64,10 +64,7 @@ static void write_from(const Pattern *pattern, Text key_table, Buffer *out)
 {
     const Shape *shape = &pattern->shape;
     /* With several tables the key's may not be the first, so the optimizer must be left free. */
-    g_autoptr(GArray) tables = shape_tables(shape);
-    bool is_forced = shape->syntax.dialect == DIALECT_MYSQL && tables->len == 1 &&
-                     !pattern_has_key_in_subquery(pattern) &&
-                     g_array_index(tables, TableName, 0).name.length > 0;
+    bool is_forced = shape->syntax.dialect == DIALECT_MYSQL && pattern_reads_one_table(pattern);
     buffer_add_string(out, " FROM ");
     buffer_add_text(out, key_table);
     buffer_add_string(out, is_forced ? " " KEY_TABLE " STRAIGHT_JOIN " : " " KEY_TABLE ", ");

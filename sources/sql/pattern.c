@@ -232,6 +232,13 @@ bool pattern_has_key_in_subquery(const Pattern *pattern)
     return false;
 }
 
+bool pattern_reads_one_table(const Pattern *pattern)
+{
+    g_autoptr(GArray) tables = shape_tables(&pattern->shape);
+    return tables->len == 1 && g_array_index(tables, TableName, 0).name.length > 0 &&
+           !pattern_has_key_in_subquery(pattern);
+}
+
 static bool is_plain_integer(Text key, int64_t max)
 {
     int64_t number = 0;

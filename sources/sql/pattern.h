@@ -47,4 +47,7 @@ void pattern_write(const Pattern *pattern, Text part, const char *prefix, Buffer
 
 bool pattern_has_key_in_subquery(const Pattern *pattern);
 
+/* Whether FROM is the name of one table or view, and that is where the keys are looked for. */
+bool pattern_reads_one_table(const Pattern *pattern);
+
 bool key_domain_has(KeyDomain domain, Text key);
