@@ -84,8 +84,11 @@ typedef struct {
 
     bool (*commit)(Sink *sink, CommitKind kind, GError **error);
 
-    /* Does what it can of a commit's work while the last batches are still being sent. It makes
-     * nothing searchable and promises nothing, so it cannot fail. May be NULL. */
+    /* Both are for a job that writes many documents and will commit them. They change nothing that
+     * a search can find and promise nothing, so they cannot fail. Either may be NULL.
+     * expect_many() comes once the job has proved to be such. get_ahead_of_commit() does what it
+     * can of the commit's work while the last batches are still being sent. */
+    void (*expect_many)(Sink *sink);
     void (*get_ahead_of_commit)(Sink *sink);
 
     /* The Fence lives as long as the Sink. It is NULL if this index can give none. */

@@ -3,9 +3,6 @@
 #include "importer/pipeline/build.h"
 #include "importer/pipeline/delta.h"
 
-/* With fewer, a commit is so quick that getting ahead of it costs more than it saves. */
-#define MANY_DOCUMENTS 40000
-
 /* What a pass that begins again would count twice. */
 static const Counter recounted[] = {COUNTER_PROCESSED, COUNTER_SKIPPED, COUNTER_FAILED,
                                     COUNTER_DELETED,   COUNTER_CHANGED, COUNTER_EXPECTED};
@@ -102,7 +99,7 @@ static bool read_entity(Run *run, const Entity *root, TreeUse use, GError **erro
         for (size_t i = 0; i < G_N_ELEMENTS(recounted); i++)
             atomic_store(progress_counter(run->progress, recounted[i]), counts[i]);
     }
-    if (run->document_count - document_count >= MANY_DOCUMENTS)
+    if (run->document_count - document_count >= RUN_MANY_DOCUMENTS)
         run_get_ahead_of_commit(run);
     return run_flush(run, error);
 }

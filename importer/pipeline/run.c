@@ -180,11 +180,22 @@ static void write_excerpt(const Document *document, Buffer *out)
     out->length = MIN(out->length, EXCERPT_BYTES);
 }
 
+/* The driver's `hint` may be NULL. */
+static void make_ready_for_commit(Run *run, void (*hint)(Sink *sink))
+{
+    if (!hint || !run->delivery || !run->options.commit || run->is_stream)
+        return;
+    int64_t start_micros = g_get_monotonic_time();
+    hint(run->sink);
+    progress_add(run->progress, COUNTER_INDEX_MICROS, g_get_monotonic_time() - start_micros);
+}
+
 bool run_write(Run *run, const Entity *root, const Document *document, const char *defect,
                GError **error)
 {
     g_autoptr(GError) refusal = NULL;
-    run->document_count++;
+    if (++run->document_count == RUN_MANY_DOCUMENTS)
+        make_ready_for_commit(run, run->driver->expect_many);
     run->encoded.length = 0;
     if (!defect && !encode(run, document, &refusal))
         defect = refusal->message;
@@ -213,11 +224,7 @@ bool run_flush(Run *run, GError **error)
 
 void run_get_ahead_of_commit(Run *run)
 {
-    if (!run->delivery || !run->options.commit || !run->driver->get_ahead_of_commit)
-        return;
-    int64_t start_micros = g_get_monotonic_time();
-    run->driver->get_ahead_of_commit(run->sink);
-    progress_add(run->progress, COUNTER_INDEX_MICROS, g_get_monotonic_time() - start_micros);
+    make_ready_for_commit(run, run->driver->get_ahead_of_commit);
 }
 
 static bool commit(Run *run, GError **error)

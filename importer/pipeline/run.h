@@ -6,6 +6,9 @@
 
 #include "importer/journal/journal.h"
 
+/* With fewer, a commit is so quick that making ready for it costs more than it saves. */
+#define RUN_MANY_DOCUMENTS 40000
+
 typedef struct Clean Clean;
 typedef struct Delivery Delivery;
 

@@ -148,6 +148,7 @@ static bool elasticsearch_commit(Sink *sink, CommitKind kind, GError **error)
     if (!elasticsearch_ensure_index(sink, link, error) || !elasticsearch_check_index(sink, error) ||
         !elasticsearch_refresh(sink, link, error))
         return false;
+    elasticsearch_end_lull(sink);
     if (kind == COMMIT_OPTIMIZE && !optimize(sink, error))
         return false;
     if (kind != COMMIT_VISIBLE && sink->info.confirms_only_on_commit)
@@ -174,6 +175,8 @@ const SinkDriver elasticsearch_sink = {
     .close_writer = elasticsearch_close_writer,
     .send = elasticsearch_send,
     .commit = elasticsearch_commit,
+    .expect_many = elasticsearch_begin_lull,
+    .get_ahead_of_commit = elasticsearch_get_ahead_of_commit,
     .take_fence = elasticsearch_take_fence,
     .sweep = elasticsearch_sweep,
     .count = elasticsearch_count,

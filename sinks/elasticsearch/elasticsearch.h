@@ -14,6 +14,12 @@ struct Fence {
     int64_t *max_seq_nos;
 };
 
+typedef enum {
+    LULL_OFF,
+    LULL_ON,
+    LULL_UNWANTED, /* the site has said when to refresh */
+} Lull;
+
 /* Writers use the fields from `endpoint` to `routing_field`, which never change, and the
  * atomic ones. */
 struct Sink {
@@ -36,6 +42,9 @@ struct Sink {
     /* Unset until the index has been seen. */
     char *uuid;
     size_t shard_count;
+    Lull lull;
+
+    bool was_empty; /* when the last fence or mark was taken or checked */
 };
 
 /* request.c: `path` follows the server's URL, and `body`, which may be NULL, is taken over. The
@@ -67,6 +76,12 @@ bool elasticsearch_ensure_index(Sink *sink, Link *link, GError **error);
 bool elasticsearch_take_fence(Sink *sink, const Fence **fence, GError **error);
 bool elasticsearch_take_mark(Sink *sink, char **mark, GError **error);
 bool elasticsearch_holds_mark(Sink *sink, const char *mark, bool *holds, GError **error);
+
+/* lull.c */
+Lull elasticsearch_read_lull(json_t *settings);
+void elasticsearch_begin_lull(Sink *sink);
+void elasticsearch_get_ahead_of_commit(Sink *sink);
+void elasticsearch_end_lull(Sink *sink);
 
 /* writer.c */
 SinkWriter *elasticsearch_open_writer(Sink *sink);

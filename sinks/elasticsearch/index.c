@@ -54,6 +54,7 @@ void elasticsearch_adopt(Sink *sink, json_t *description)
     sink->uuid = g_strdup(json_string_at(settings, "uuid"));
     sink->shard_count = read_number(settings, "number_of_shards", 1);
     sink->max_page_size = read_number(settings, "max_result_window", USUAL_MAX_PAGE_SIZE);
+    sink->lull = elasticsearch_read_lull(settings);
     sink->exists = true;
 }
 
@@ -119,6 +120,8 @@ static json_t *read_positions(Sink *sink, GError **error)
     json_auto_t *stats = link_parse(&sink->link, error);
     if (!stats)
         return NULL;
+    json_t *count = json_at(stats, "indices", sink->index, "primaries", "docs", "count");
+    sink->was_empty = count && json_integer_value(count) == 0;
     json_auto_t *positions = json_array();
     for (size_t shard = 0; shard < sink->shard_count; shard++) {
         g_autofree char *number = g_strdup_printf("%zu", shard);
@@ -141,6 +144,7 @@ static bool find_positions(Sink *sink, json_t **positions, GError **error)
     if (!elasticsearch_check_index(sink, error))
         return false;
     if (!sink->exists) {
+        sink->was_empty = true;
         *positions = json_array();
         return true;
     }
