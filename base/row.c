@@ -70,6 +70,13 @@ Cell *row_find(const Row *row, const Name *name)
     return cell;
 }
 
+Text row_text(const Row *row, const char *label, Arena *arena)
+{
+    Name name = name_of(label);
+    const Cell *cell = row_find(row, &name);
+    return cell ? value_text(&cell->value, arena) : text_of("");
+}
+
 Row *row_fork(const Row *row, Arena *arena)
 {
     Row *fork = row_new(arena, row->count);

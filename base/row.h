@@ -53,6 +53,9 @@ Cell *row_find_exact(const Row *row, const Name *name);
 /* The same, or failing that a cell that has the name in another letter case. */
 Cell *row_find(const Row *row, const Name *name);
 
+/* The text of what row_find() finds, as value_text() gives it; empty if that is nothing. */
+Text row_text(const Row *row, const char *label, Arena *arena);
+
 /* New cells that share the old names and values, so that one row can change without the other. */
 Row *row_fork(const Row *row, Arena *arena);
 

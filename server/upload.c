@@ -1,9 +1,10 @@
 #include "server/upload.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include "base/scratch.h"
 
 struct Upload {
     int fd;
@@ -17,18 +18,9 @@ static bool fail(GError **error)
     return error_set(error, ERROR_FAILED, "cannot keep the request's body: %s", g_strerror(errno));
 }
 
-static int open_scratch_file(const char *folder)
-{
-    g_autofree char *path = g_build_filename(folder, "upload-XXXXXX", NULL);
-    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
-    if (fd >= 0)
-        unlink(path);
-    return fd;
-}
-
 Upload *upload_new(const char *scratch_dir, bool is_small, GError **error)
 {
-    int fd = is_small ? memfd_create("upload", MFD_CLOEXEC) : open_scratch_file(scratch_dir);
+    int fd = is_small ? memfd_create("upload", MFD_CLOEXEC) : scratch_open(scratch_dir);
     if (fd < 0) {
         fail(error);
         return NULL;

@@ -65,6 +65,7 @@ typedef struct {
     bool may_cache;     /* a full import may reuse lookups; a delta or a stream must read afresh */
     bool needs_primary; /* a stream's event may be ahead of any replica */
 
+    const char *scratch_dir;
     const char *body_path; /* the file that holds the request's body, or NULL */
     const char *body_content_type;
 

@@ -4,7 +4,7 @@
 #include "state/ledger.h"
 
 #include "base/limits.h"
-#include "state/record.h"
+#include "base/record.h"
 #include "state/transaction.h"
 
 #define TIDY_PAGE_BYTES (256 * KIB)

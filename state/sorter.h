@@ -1,7 +1,7 @@
 /* An external merge sort of records by key. Those of one key keep their order. */
 #pragma once
 
-#include "state/tape.h"
+#include "base/tape.h"
 
 typedef struct {
     Tape tape;       /* sorted runs, one after another */

@@ -64,6 +64,7 @@ static SourceSetup describe_source(const Node *node, TreeUse use)
                          .schema = run->index->schema,
                          .may_cache = use == TREE_FOR_ALL_ROWS,
                          .needs_primary = run->is_stream,
+                         .scratch_dir = run->request->state_dir,
                          .body_path = run->request->body_path,
                          .body_content_type = run->request->body_content_type,
                          .cancel = tree->cancel,

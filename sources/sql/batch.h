@@ -3,14 +3,14 @@
 
 #include "sources/sql/batcher.h"
 #include "sources/sql/query.h"
+#include "sources/sql/range_reader.h"
 
 typedef struct {
     const Batcher *batcher;
     Pattern pattern;
-    Arena *arena;
     bool is_checked; /* by the Batcher's check_plan() */
-    bool may_use_ranges;
-    const char *range_index; /* NULL until some keys have made a range */
+    const SourceSetup *setup;
+    RangeReader *ranges; /* NULL where they are no good */
 } Batch;
 
 /* Without asking the server: NULL, or why the query runs as written. The arena must last. */
@@ -18,7 +18,11 @@ const char *batch_parse(Batch *batch, const Query *query, Database *database, co
                         Arena *arena);
 
 /* The rest of the plan. Here and below, ERROR_FAILED means that the query should run as written. */
-bool batch_prepare(Batch *batch, Database *database, GError **error);
+bool batch_prepare(Batch *batch, const SourceSetup *setup, Database *database, bool may_read_ahead,
+                   Arena *arena, GError **error);
+
+/* For one that has been prepared, or zeroed. */
+void batch_clear(Batch *batch);
 
 /* Once, before the first batch. `single` is the query as written, for the first of the keys. */
 bool batch_check(Batch *batch, Database *database, Keys keys, Text single, GError **error);

@@ -1,7 +1,7 @@
 /* Batches for MySQL 8 and MariaDB 10.6 and later. */
 #include "base/json_write.h"
 #include "sources/sql/key_join.h"
-#include "sources/sql/key_range.h"
+#include "sources/sql/mysql_plan.h"
 #include "sources/sql/probe.h"
 #include "sources/sql/statement.h"
 
@@ -111,29 +111,15 @@ static void write_batch(const Pattern *pattern, Keys keys, Buffer *out)
     key_join_write(pattern, buffer_text(&table), out);
 }
 
-static const char *cell_text(const Row *row, const char *label, Arena *arena)
-{
-    Name name = name_of(label);
-    const Cell *cell = row_find(row, &name);
-    return cell ? value_text(&cell->value, arena).data : "";
-}
-
-static bool explain(Database *database, Text sql, Arena *arena, RowList *plan, GError **error)
-{
-    g_autofree char *statement = g_strconcat("EXPLAIN FORMAT=TRADITIONAL ", sql.data, NULL);
-    return database_query(database, statement, arena, plan, error);
-}
-
 /* The rows that the plan reads whatever the key. */
 static int64_t count_scanned(const RowList *plan, Arena *arena)
 {
     static const char *const scans[] = {"ALL", "index", "range", "hash_ALL", "hash_index", NULL};
     int64_t count = 0;
     for (size_t i = 0; i < plan->count; i++)
-        if (g_strv_contains(scans, cell_text(plan->rows[i], "type", arena)) &&
-            !g_str_equal(cell_text(plan->rows[i], "table", arena), KEY_TABLE))
-            count += MIN(g_ascii_strtoll(cell_text(plan->rows[i], "rows", arena), NULL, 10),
-                         INT64_C(1) << 48);
+        if (g_strv_contains(scans, plan_text(plan->rows[i], "type", arena)) &&
+            !g_str_equal(plan_text(plan->rows[i], "table", arena), KEY_TABLE))
+            count += plan_row_count(plan->rows[i], arena);
     return count;
 }
 
@@ -143,11 +129,11 @@ static bool has_choice_in_subquery(const RowList *plan, Arena *arena)
 {
     const char *previous_id = "";
     for (size_t i = 0; i < plan->count; i++) {
-        const char *id = cell_text(plan->rows[i], "id", arena);
-        const char *indexes = cell_text(plan->rows[i], "possible_keys", arena);
+        const char *id = plan_text(plan->rows[i], "id", arena);
+        const char *indexes = plan_text(plan->rows[i], "possible_keys", arena);
         bool has_choice =
             g_str_equal(id, previous_id) ||
-            (*indexes && !g_str_equal(indexes, cell_text(plan->rows[i], "key", arena)));
+            (*indexes && !g_str_equal(indexes, plan_text(plan->rows[i], "key", arena)));
         if (has_choice && !g_str_equal(id, "1"))
             return true;
         previous_id = id;
@@ -181,7 +167,7 @@ static bool check_plan(const Pattern *pattern, Database *database, Text batch, T
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GError) cause = NULL;
     RowList plan;
-    bool is_explained = explain(database, batch, arena, &plan, &cause);
+    bool is_explained = plan_explain(database, batch, arena, &plan, &cause);
     if (!is_explained && !error_is(cause, ERROR_FAILED))
         return error_move(error, &cause);
     if (shape_has_unordered_list(&pattern->shape) &&
@@ -193,43 +179,9 @@ static bool check_plan(const Pattern *pattern, Database *database, Text batch, T
     int64_t excess =
         count_scanned(&plan, arena) -
         (pattern_has_key_in_subquery(pattern) ? HARMLESS_SUBQUERY_ROWS : HARMLESS_SCAN_ROWS);
-    return excess <= 0 || (explain(database, single, arena, &plan, error) &&
+    return excess <= 0 || (plan_explain(database, single, arena, &plan, error) &&
                            (excess <= 2 * count_scanned(&plan, arena) ||
                             error_set(error, ERROR_FAILED, BATCH_WOULD_SCAN)));
-}
-
-/* If the index has a constant after the key, a range would read what each search leaps over. */
-static const char *find_index_ending_in_key(const RowList *join_plan, Arena *arena)
-{
-    const Row *step = join_plan->count > 1 ? join_plan->rows[1] : NULL;
-    bool ends_in_key = step && g_str_has_suffix(cell_text(step, "type", arena), "ref") &&
-                       !g_str_has_suffix(cell_text(step, "ref", arena), "const");
-    return ends_in_key ? cell_text(step, "key", arena) : NULL;
-}
-
-/* A sort that the query did not ask for means that one of its labels hides the key's column. */
-static bool walks_range(const Pattern *pattern, const RowList *plan, Arena *arena)
-{
-    return plan->count > 0 && g_str_equal(cell_text(plan->rows[0], "type", arena), "range") &&
-           (pattern->shape.order_by.length ||
-            !strstr(cell_text(plan->rows[0], "Extra", arena), "filesort"));
-}
-
-static bool find_range_index(const Pattern *pattern, Database *database, Text batch,
-                             const KeyRange *range, Arena *arena, const char **index,
-                             GError **error)
-{
-    RowList plan;
-    if (!explain(database, batch, arena, &plan, error))
-        return false;
-    *index = find_index_ending_in_key(&plan, arena);
-    if (!*index)
-        return error_set(error, ERROR_FAILED, "it uses no index up to the key alone");
-    g_auto(Buffer) sql = {0};
-    key_range_write(pattern, range, *index, &sql);
-    return explain(database, buffer_text(&sql), arena, &plan, error) &&
-           (walks_range(pattern, &plan, arena) ||
-            error_set(error, ERROR_FAILED, "the server would not walk %s in order", *index));
 }
 
 const Batcher mysql_batcher = {
@@ -237,6 +189,5 @@ const Batcher mysql_batcher = {
     .prepare = prepare,
     .write = write_batch,
     .check_plan = check_plan,
-    .find_range_index = find_range_index,
     .is_join = true,
 };

@@ -1,11 +1,8 @@
 /* How one kind of database answers a query for many keys at once. */
 #pragma once
 
-#include "sources/sql/database.h"
+#include "sources/sql/ordinal.h"
 #include "sources/sql/pattern.h"
-
-/* The column in which a batch says whose row it is, counting from 1. It is the last. */
-#define BATCH_ORDINAL "dihd_ordinal"
 
 #define BATCH_WOULD_SCAN "a batch would scan where one key uses an index"
 #define BATCH_MIGHT_REORDER "its GROUP_CONCAT has no ORDER BY, and a batch might change the order"
@@ -14,8 +11,6 @@ typedef struct {
     const Text *values; /* for each key, one for each slot; all within their slot's domain */
     size_t count;
 } Keys;
-
-typedef struct KeyRange KeyRange;
 
 typedef struct {
     /* May be NULL. Says why it cannot batch this query whatever the tables are like, if so. */
@@ -31,12 +26,6 @@ typedef struct {
      * might put a list in another order. */
     bool (*check_plan)(const Pattern *pattern, Database *database, Text batch, Text single,
                        GError **error);
-
-    /* May be NULL. Names the index in which the range has just the rows of `batch`, in the same
-     * order. ERROR_FAILED if there is none. */
-    bool (*find_range_index)(const Pattern *pattern, Database *database, Text batch,
-                             const KeyRange *range, Arena *arena, const char **index,
-                             GError **error);
 
     /* It writes with key_join.h. That adds GROUP BY to a bare aggregate, so a key that finds
      * nothing has no row. */

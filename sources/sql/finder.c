@@ -15,6 +15,7 @@ struct Finder {
     const RowRules *rules;
     Arena *arena;
     LookupCache *cache; /* NULL unless it may cache */
+    bool may_read_ahead;
 
     Batch batch;
     bool is_prepared;
@@ -35,7 +36,7 @@ typedef struct {
 } Search;
 
 Finder *finder_new(const SourceSetup *setup, Query *query, Database *database,
-                   const RowRules *rules)
+                   const RowRules *rules, bool may_read_ahead)
 {
     Finder *finder = g_new(Finder, 1);
     *finder = (Finder){setup,
@@ -44,6 +45,7 @@ Finder *finder_new(const SourceSetup *setup, Query *query, Database *database,
                        rules,
                        arena_new(),
                        .cache = setup->may_cache ? lookup_cache_new() : NULL,
+                       .may_read_ahead = may_read_ahead,
                        .batch_size = MAX_KEYS_IN_BATCH};
     return finder;
 }
@@ -52,6 +54,7 @@ void finder_free(Finder *finder)
 {
     if (!finder)
         return;
+    batch_clear(&finder->batch);
     lookup_cache_free(finder->cache);
     arena_free(finder->arena);
     g_free(finder);
@@ -80,7 +83,8 @@ static bool prepare(Finder *finder, const Scope *scope, GError **error)
     const char *obstacle =
         batch_parse(&finder->batch, finder->query, finder->database, scope, finder->arena);
     g_autoptr(GError) cause = NULL;
-    if (!obstacle && !batch_prepare(&finder->batch, finder->database, &cause)) {
+    if (!obstacle && !batch_prepare(&finder->batch, finder->setup, finder->database,
+                                    finder->may_read_ahead, finder->arena, &cause)) {
         if (!error_is(cause, ERROR_FAILED))
             return error_move(error, &cause);
         obstacle = cause->message;
@@ -211,7 +215,6 @@ static ReadStep fetch_batch(const Search *search, size_t first, Keys keys, RowLi
         return READ_FAILED;
     g_autoptr(Arena) arena = arena_new();
     Page page = {arena, .max_rows = SIZE_MAX, .max_bytes = bytes_left(search)};
-    atomic_fetch_add(finder->setup->request_count, 1);
     ReadStep step = batch_fetch(&finder->batch, finder->database, keys, &page, lists, error);
     if (step != READ_END)
         return step;

@@ -14,7 +14,7 @@ typedef struct Finder Finder;
 
 /* All four must outlive it. */
 Finder *finder_new(const SourceSetup *setup, Query *query, Database *database,
-                   const RowRules *rules);
+                   const RowRules *rules, bool may_read_ahead);
 void finder_free(Finder *finder);
 
 /* As SourceDriver's look_up() and why_not_batched(). */

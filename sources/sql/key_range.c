@@ -55,14 +55,21 @@ static void write_gaps(Text column, const KeyRange *range, Buffer *out)
     buffer_add_string(out, gap_count > 0 ? ")" : "");
 }
 
+static void write_select(const Pattern *pattern, int64_t first, Buffer *out)
+{
+    const Shape *shape = &pattern->shape;
+    buffer_add_text(out, text_between(shape->sql.data, text_end(shape->columns)));
+    buffer_add_format(out, ", %.*s - %" G_GINT64_FORMAT " + 1 AS " BATCH_ORDINAL " FROM %.*s",
+                      TEXT_ARGS(pattern->slots[0].column), first, TEXT_ARGS(shape->from));
+}
+
 /* The key's own condition stays, and compares the column with itself. */
-static void write_where(const Pattern *pattern, const KeyRange *range, Buffer *out)
+static void write_where(const Pattern *pattern, int64_t first, int64_t last, Buffer *out)
 {
     const Slot *slot = &pattern->slots[0];
     Text where = pattern->shape.where;
     buffer_add_format(out, " WHERE %.*s BETWEEN %" G_GINT64_FORMAT " AND %" G_GINT64_FORMAT,
-                      TEXT_ARGS(slot->column), range->first, range->last);
-    write_gaps(slot->column, range, out);
+                      TEXT_ARGS(slot->column), first, last);
     buffer_add_format(
         out, " AND %.*s %.*s %.*s", TEXT_ARGS(text_between(where.data, slot->place.data)),
         TEXT_ARGS(slot->column), TEXT_ARGS(text_between(text_end(slot->place), text_end(where))));
@@ -72,16 +79,25 @@ void key_range_write(const Pattern *pattern, const KeyRange *range, const char *
 {
     const Shape *shape = &pattern->shape;
     Text column = pattern->slots[0].column;
-    buffer_add_text(out, text_between(shape->sql.data, text_end(shape->columns)));
-    buffer_add_format(out, ", %.*s - %" G_GINT64_FORMAT " + 1 AS " BATCH_ORDINAL, TEXT_ARGS(column),
-                      range->first);
-    buffer_add_format(out, " FROM %.*s FORCE INDEX (", TEXT_ARGS(shape->from));
+    write_select(pattern, range->first, out);
+    buffer_add_string(out, " FORCE INDEX (");
     sql_write_name(shape->syntax, text_of(index), out);
     buffer_add_char(out, ')');
-    write_where(pattern, range, out);
+    write_where(pattern, range->first, range->last, out);
+    write_gaps(column, range, out);
 
     /* One key's rows come in the order of the index. Unless it is told to keep that, the server may
      * fetch those of a range in the order of the table. */
     buffer_add_string(out, " ORDER BY ");
     buffer_add_text(out, shape->order_by.length ? shape->order_by : column);
+}
+
+void key_range_write_rest(const Pattern *pattern, int64_t first, Buffer *out)
+{
+    Text order_by = pattern->shape.order_by;
+    write_select(pattern, first, out);
+    write_where(pattern, first, INT64_MAX, out);
+    buffer_add_string(out, " ORDER BY " BATCH_ORDINAL);
+    if (order_by.length)
+        buffer_add_format(out, ", %.*s", TEXT_ARGS(order_by));
 }

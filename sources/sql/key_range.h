@@ -1,16 +1,16 @@
-/* Asks MySQL for a batch of integer keys that lie close together as one range of an index. The
- * server then walks the index once, where a join would search it for each key. */
+/* Rewrites `... WHERE column = key` for MySQL as a range of integer keys. The server then walks an
+ * index once, where a join would search it for each key. */
 #pragma once
 
 #include "sources/sql/batcher.h"
 
-/* Each number from `first` to `last` has an ordinal, counting from 1, whether a key or a gap. */
-struct KeyRange {
+/* Each number from `first` to `last` has an ordinal, whether it is a key or a gap. */
+typedef struct {
     int64_t first, last;
     size_t length;
     size_t *offsets; /* of each key from `first` */
     bool *is_key;    /* by offset */
-};
+} KeyRange;
 
 /* For a pattern that has been prepared, and that key_join_obstacle() lets through. */
 bool key_range_suits(const Pattern *pattern);
@@ -19,3 +19,7 @@ bool key_range_suits(const Pattern *pattern);
 bool key_range_find(Keys keys, Arena *arena, KeyRange *range);
 
 void key_range_write(const Pattern *pattern, const KeyRange *range, const char *index, Buffer *out);
+
+/* Adds the query for every key from `first` on, which is above 0. It ends in an ORDER BY that keeps
+ * each key's rows together, and to which more can be added. */
+void key_range_write_rest(const Pattern *pattern, int64_t first, Buffer *out);

@@ -80,10 +80,12 @@ static bool set_up(Source *source, GError **error)
         setup->needs_primary ? DATABASE_READ_PRIMARY : DATABASE_READ_ANY, setup->cancel, error);
     if (!source->database || !read_settings(source, error))
         return false;
+    bool may_read_ahead = setup->may_cache && source->connection_count > 1;
     for (QueryRole role = 0; role < ROLE_COUNT; role++) {
         Query *query = source->queries[role] = query_new(setup, role, source->database);
         if (query && source->may_batch && !(role == QUERY_ROWS && source->pager))
-            source->finders[role] = finder_new(setup, query, source->database, &source->rules);
+            source->finders[role] =
+                finder_new(setup, query, source->database, &source->rules, may_read_ahead);
     }
     return true;
 }

@@ -162,26 +162,9 @@ bool query_write(const Query *query, const Scope *scope, Arena *arena, Buffer *o
     return query_write_marked(query, scope, arena, out, NULL, error);
 }
 
-static bool add_primary_key(Query *query, const TableName *table, Arena *arena, GError **error)
-{
-    g_autofree char *sql =
-        g_strdup_printf("SHOW KEYS FROM %.*s WHERE Key_name = 'PRIMARY'", TEXT_ARGS(table->name));
-    RowList rows;
-    if (!database_query(query->database, sql, arena, &rows, error))
-        return false;
-    Name label = name_of("Column_name");
-    for (size_t i = 0; i < rows.count && row_find(rows.rows[i], &label); i++) {
-        buffer_add_format(&query->tie_break, ", %.*s.", TEXT_ARGS(table->qualifier));
-        sql_write_name(database_syntax(query->database),
-                       value_text(&row_find(rows.rows[i], &label)->value, arena),
-                       &query->tie_break);
-    }
-    return true;
-}
-
 /* MySQL sorts a whole batch at once, and its sort is not stable. Elsewhere a batch sorts each
  * key's rows by themselves, just as the query alone does. */
-static bool find_tie_break(Query *query, const Shape *shape, Arena *arena, GError **error)
+static bool find_tie_break(Query *query, const Shape *shape, GError **error)
 {
     if (shape->syntax.dialect != DIALECT_MYSQL || !varies(query) || !shape->order_by.length ||
         shape->tail.length || shape_merges_rows(shape) || query->has_key_as_label ||
@@ -190,7 +173,8 @@ static bool find_tie_break(Query *query, const Shape *shape, Arena *arena, GErro
     g_autoptr(GArray) tables = shape_tables(shape);
     for (size_t i = 0; i < tables->len; i++) {
         const TableName *table = &g_array_index(tables, TableName, i);
-        if (table->name.length && !add_primary_key(query, table, arena, error))
+        if (table->name.length &&
+            !probe_index_order(query->database, table, "PRIMARY", &query->tie_break, error))
             return false;
     }
     return true;
@@ -269,9 +253,9 @@ bool query_prepare(Query *query, const Scope *scope, GError **error)
     Shape shape;
     if (!write_shape(query, scope, arena, &shape, error))
         return false;
-    if (!shape.obstacle && (!find_key_meaning(query, &shape, &cause) ||
-                            !find_tie_break(query, &shape, arena, &cause) ||
-                            !find_partition_filter(query, &shape, &cause)))
+    if (!shape.obstacle &&
+        (!find_key_meaning(query, &shape, &cause) || !find_tie_break(query, &shape, &cause) ||
+         !find_partition_filter(query, &shape, &cause)))
         query->tie_break.length = 0;
     /* Whatever is wrong with the query itself, the query itself will say better. */
     query->is_prepared = !cause || error_is(cause, ERROR_FAILED);

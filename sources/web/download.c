@@ -1,10 +1,9 @@
 #include "sources/web/download.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "base/limits.h"
+#include "base/scratch.h"
 #include "base/secret.h"
 #include "sources/files/bytes.h"
 
@@ -28,12 +27,8 @@ static bool fail_on_disk(GError **error)
 /* Not tmpfile(), which ignores TMPDIR. */
 static FILE *open_scratch_file(void)
 {
-    g_autofree char *path = g_build_filename(g_get_tmp_dir(), "dihd-XXXXXX", NULL);
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd < 0)
-        return NULL;
-    unlink(path);
-    return fdopen(fd, "w+");
+    int fd = scratch_open(g_get_tmp_dir());
+    return fd < 0 ? NULL : fdopen(fd, "w+");
 }
 
 static bool move_to_disk(Download *download)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "state/record.h"
+#include "base/record.h"
 
 typedef struct {
     const char *scratch_dir; /* borrowed */

@@ -1,10 +1,10 @@
-#include "state/tape.h"
+#include "base/tape.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/limits.h"
+#include "base/scratch.h"
 
 #define MAX_TAIL_BYTES (128 * KIB)
 
@@ -16,9 +16,8 @@ static bool fail(const Tape *tape, GError **error)
 
 static bool open_file(Tape *tape, GError **error)
 {
-    g_autofree char *path = g_build_filename(tape->scratch_dir, "scratch-XXXXXX", NULL);
-    tape->fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
-    return (tape->fd >= 0 && unlink(path) == 0) || fail(tape, error);
+    tape->fd = scratch_open(tape->scratch_dir);
+    return tape->fd >= 0 || fail(tape, error);
 }
 
 static bool flush_tail(Tape *tape, GError **error)
