@@ -66,6 +66,9 @@ typedef struct {
     const SinkInfo *(*info)(const Sink *sink);
     void (*close)(Sink *sink);
 
+    /* Whether the name that it was opened by now stands for another index, or for none. */
+    bool (*has_moved)(Sink *sink, bool *moved, GError **error);
+
     /* Sends nothing. The same document gives the same bytes. A failure makes it a reject. If
      * send() rejects it, people are shown what comes before the first NUL. */
     bool (*encode)(Sink *sink, const Document *document, Buffer *out, GError **error);
