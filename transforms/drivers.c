@@ -16,8 +16,16 @@ const TransformDriver *transform_driver_at(size_t index)
     return index < G_N_ELEMENTS(drivers) ? drivers[index] : NULL;
 }
 
+const char *transform_argument_of(const char *name)
+{
+    static const char prefix[] = "script:";
+    return g_str_has_prefix(name, prefix) ? name + strlen(prefix) : NULL;
+}
+
 const TransformDriver *transform_driver_named(const char *name)
 {
+    if (transform_argument_of(name))
+        return &script_transformer;
     for (size_t i = 0; i < G_N_ELEMENTS(drivers); i++)
         if (g_str_equal(drivers[i]->name, name))
             return drivers[i];

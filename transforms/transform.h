@@ -48,6 +48,7 @@ typedef struct {
     const char *name;
     const OptionSpec *options;       /* on the entity; may be NULL */
     const OptionSpec *field_options; /* on its fields; may be NULL */
+    bool remembers_rows;             /* so it must not be given the same row twice */
 
     Transformer *(*open)(const TransformSetup *setup, GError **error);
     TransformStep (*apply)(Transformer *transformer, Transformation *call, GError **error);
@@ -65,8 +66,11 @@ typedef struct {
     bool (*foresee)(Transformer *transformer, GError **error);
 } TransformDriver;
 
-/* Takes a bare class name, or "script". NULL for one that is not known. */
+/* Takes a bare class name, or "script:NAME". NULL for one that is not known. */
 const TransformDriver *transform_driver_named(const char *name);
+
+/* The NAME of "script:NAME", and NULL for any other. */
+const char *transform_argument_of(const char *name);
 
 /* NULL past the last. */
 const TransformDriver *transform_driver_at(size_t index);

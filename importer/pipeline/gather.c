@@ -126,13 +126,13 @@ static bool gather_beneath(const Gathering *gathering, Node *node, const RecordL
     return true;
 }
 
-/* A zipper cannot go back, and a script may count the rows that it sees. */
+/* A zipper cannot go back, and a transformer may count the rows that it sees. */
 static bool can_read_children_again(const Node *node)
 {
     for (size_t i = 0; i < node->entity->child_count; i++) {
         const Node *child = &node->children[i];
         for (size_t stage = 0; stage < child->stage_count; stage++)
-            if (g_str_has_prefix(child->stages[stage].name, "script:"))
+            if (child->stages[stage].driver->remembers_rows)
                 return false;
         if (element_text(child->entity->element, "join") || !can_read_children_again(child))
             return false;

@@ -114,13 +114,12 @@ static void read_stats(void *progress, Row *stats, Arena *arena)
 static bool open_stage(Node *node, Stage *stage, const char *name, GError **error)
 {
     Tree *tree = node->tree;
-    bool is_script = g_str_has_prefix(name, "script:");
     *stage = (Stage){.name = name,
-                     .driver = transform_driver_named(is_script ? "script" : name),
+                     .driver = transform_driver_named(name),
                      .setup = {.config = tree->run->request->config,
                                .entity = node->entity,
                                .scope = &tree->scope,
-                               .argument = is_script ? name + strlen("script:") : NULL,
+                               .argument = transform_argument_of(name),
                                .session = tree->run->session,
                                .cancel = tree->cancel,
                                .read_stats = read_stats,

@@ -223,6 +223,7 @@ static bool needs_document_order(const Transformer *self)
 
 const TransformDriver script_transformer = {
     .name = "script",
+    .remembers_rows = true,
     .open = open_script,
     .apply = apply,
     .close = close_script,
