@@ -19,6 +19,15 @@ static void show_wait(void *progress, const char *reason)
     progress_set_detail(progress, "waitingFor", json_string(masked));
 }
 
+JobVariables run_variables_of(const ImportRequest *request)
+{
+    return (JobVariables){.request = request->params,
+                          .properties = request->properties,
+                          .handler_name = request->handler_name,
+                          .conf_dir = request->conf_dir,
+                          .started_at = g_get_real_time()};
+}
+
 bool run_find_target(const ImportRequest *request, const Scope *scope, Arena *arena, Target *target,
                      GError **error)
 {
@@ -71,11 +80,7 @@ Run *run_open(const ImportRequest *request, GError **error)
     run->arena = arena_new();
     run->session = transform_session_new(request->core_session);
     run->opened_micros = g_get_monotonic_time();
-    run->variables = (JobVariables){.request = request->params,
-                                    .properties = request->properties,
-                                    .handler_name = request->handler_name,
-                                    .conf_dir = request->conf_dir,
-                                    .started_at = g_get_real_time()};
+    run->variables = run_variables_of(request);
     run->scope = (Scope){.job = &run->variables};
     if (!import_options_read(request->command, request->config, request->params,
                              request->properties, &run->options, error))

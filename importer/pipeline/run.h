@@ -63,6 +63,9 @@ typedef struct {
     bool has_sent_atomic_update;
 } Run;
 
+/* What `${...}` finds in a job that starts now. It borrows from the request. */
+JobVariables run_variables_of(const ImportRequest *request);
+
 /* The config's <sink> over the request's target. The strings live in the arena. */
 bool run_find_target(const ImportRequest *request, const Scope *scope, Arena *arena, Target *target,
                      GError **error);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/limits.h"
 #include "importer/pipeline/key.h"
+#include "importer/pipeline/run.h"
 #include "state/store.h"
 
 /* Small pages keep the writers fed. But where each must be flushed, large ones spread that cost. */
@@ -117,10 +118,7 @@ bool tap_acknowledge(Tap *tap, Round round, GError **error)
 void tap_watch(Stream *stream, int64_t duration_ms)
 {
     const ImportRequest *request = &stream->request;
-    JobVariables variables = {.request = request->params,
-                              .properties = request->properties,
-                              .handler_name = request->handler_name,
-                              .conf_dir = request->conf_dir};
+    JobVariables variables = run_variables_of(request);
     Scope scope = {.job = &variables};
     g_autoptr(Schema) schema = schema_new(NULL);
     g_auto(Tap) tap = {0};
