@@ -73,6 +73,7 @@ static bool connect_sink(Sink *sink, const SinkSetup *setup, GError **error)
     sink->identity = g_strconcat("elasticsearch:", sink->index, NULL);
     sink->purge_target = g_strdup(sink->target);
     sink->max_page_size = USUAL_MAX_PAGE_SIZE;
+    sink->was_empty = !description;
     if (!description)
         return foresee_index(sink, error);
     sink->mapping = mapping_new(json_at(description, "mappings"));

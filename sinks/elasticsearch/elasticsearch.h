@@ -44,7 +44,7 @@ struct Sink {
     size_t shard_count;
     Lull lull;
 
-    bool was_empty; /* when the last fence or mark was taken or checked */
+    bool was_empty; /* it was missing, or had no document at the last fence or mark */
 };
 
 /* request.c: `path` follows the server's URL, and `body`, which may be NULL, is taken over. The

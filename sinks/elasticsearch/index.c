@@ -144,7 +144,6 @@ static bool find_positions(Sink *sink, json_t **positions, GError **error)
     if (!elasticsearch_check_index(sink, error))
         return false;
     if (!sink->exists) {
-        sink->was_empty = true;
         *positions = json_array();
         return true;
     }

@@ -2,9 +2,9 @@
  *
  * Each refresh writes a small segment for each writer. Past ten of them OpenSearch merges, at a
  * throttled rate, and a commit waits seconds for that. An index stops refreshing by itself once it
- * has had no search for 30 s, and makes the next search wait for a refresh. Shortening that time
- * hides nothing from anyone, so it is safe to leave behind in a crash, as a refresh_interval is
- * not.
+ * has had no search for 30 s, and makes the next search wait for the next refresh that falls due.
+ * Shortening that time hides nothing from anyone, so it is safe to leave behind in a crash, as a
+ * refresh_interval is not.
  *
  * All of this is only for speed, so a server that refuses any of it is not an error. */
 #include "sinks/elasticsearch/elasticsearch.h"
@@ -12,11 +12,13 @@
 /* No person would choose it, so any later commit knows it for dihd's, and takes it away. */
 #define IDLE_AFTER "1001ms"
 
+/* By the index's own name: an alias may have moved, or gained an index, since it was checked. */
 static bool set_idle_after(Sink *sink, const char *time)
 {
+    g_autofree char *index = g_uri_escape_string(sink->index, NULL, true);
     return elasticsearch_call(&sink->link, "PUT",
                               json_pack("{s:s?}", "index.search.idle.after", time), NULL,
-                              "/%s/_settings", sink->target);
+                              "/%s/_settings", index);
 }
 
 Lull elasticsearch_read_lull(json_t *settings)
