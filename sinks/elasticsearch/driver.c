@@ -171,6 +171,7 @@ const SinkDriver elasticsearch_sink = {
     .open = elasticsearch_open,
     .info = elasticsearch_info,
     .close = elasticsearch_close,
+    .has_moved = elasticsearch_has_moved,
     .encode = elasticsearch_encode,
     .open_writer = elasticsearch_open_writer,
     .close_writer = elasticsearch_close_writer,

@@ -69,6 +69,8 @@ bool elasticsearch_describe(Sink *sink, json_t **description, char **index, bool
 
 void elasticsearch_adopt(Sink *sink, json_t *description);
 
+bool elasticsearch_has_moved(Sink *sink, bool *moved, GError **error);
+
 /* Fails if the name has come to stand for another index since it was opened. */
 bool elasticsearch_check_index(Sink *sink, GError **error);
 bool elasticsearch_ensure_index(Sink *sink, Link *link, GError **error);

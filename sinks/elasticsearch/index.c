@@ -58,23 +58,33 @@ void elasticsearch_adopt(Sink *sink, json_t *description)
     sink->exists = true;
 }
 
-bool elasticsearch_check_index(Sink *sink, GError **error)
+bool elasticsearch_has_moved(Sink *sink, bool *moved, GError **error)
 {
     json_auto_t *description = NULL;
     g_autofree char *index = NULL;
     bool is_only_index;
     if (!elasticsearch_describe(sink, &description, &index, &is_only_index, error))
         return false;
-    const char *uuid = json_string_at(description, "settings", "index", "uuid");
-    if (!index && !sink->exists)
+    if (!index) {
+        *moved = sink->exists;
         return true;
-    if (g_strcmp0(index, sink->index) != 0 || (sink->uuid && g_strcmp0(uuid, sink->uuid) != 0))
-        return error_set(error, ERROR_FAILED,
-                         "\"%s\" was moved, removed or made anew while dihd wrote to it; run the "
-                         "job again",
-                         sink->endpoint.name);
-    elasticsearch_adopt(sink, description);
+    }
+    const char *uuid = json_string_at(description, "settings", "index", "uuid");
+    *moved = !g_str_equal(index, sink->index) || (sink->uuid && g_strcmp0(uuid, sink->uuid) != 0);
+    if (!*moved)
+        elasticsearch_adopt(sink, description);
     return true;
+}
+
+bool elasticsearch_check_index(Sink *sink, GError **error)
+{
+    bool moved;
+    if (!elasticsearch_has_moved(sink, &moved, error))
+        return false;
+    return !moved || error_set(error, ERROR_FAILED,
+                               "\"%s\" was moved, removed or made anew while dihd wrote to it; run "
+                               "the job again",
+                               sink->endpoint.name);
 }
 
 /* Documents have been encoded as if for an empty mapping, and dihd's own fields would overrule the
