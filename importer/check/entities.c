@@ -72,13 +72,12 @@ static void open_stage(Bench *bench, Probe *probe, const char *name)
     Checker *checker = bench->checker;
     Node *node = &probe->node;
     Stage *stage = &node->stages[node->stage_count];
-    bool is_script = g_str_has_prefix(name, "script:");
     *stage = (Stage){.name = name,
-                     .driver = transform_driver_named(is_script ? "script" : name),
+                     .driver = transform_driver_named(name),
                      .setup = {.config = checker->config,
                                .entity = node->entity,
                                .scope = &checker->scope,
-                               .argument = is_script ? name + strlen("script:") : NULL,
+                               .argument = transform_argument_of(name),
                                .session = bench->session,
                                .cancel = checker->request->cancel}};
     g_autoptr(GError) error = NULL;

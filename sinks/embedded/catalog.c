@@ -119,6 +119,11 @@ Shelf *shelf_open(const char *state_dir, const char *core, const Cancel *cancel,
     return shelf;
 }
 
+bool shelf_is_linked(const Shelf *shelf)
+{
+    return g_file_test(shelf->link, G_FILE_TEST_EXISTS);
+}
+
 void shelf_close(Shelf *shelf)
 {
     if (!shelf)

@@ -11,6 +11,9 @@ typedef struct Shelf Shelf;
 Shelf *shelf_open(const char *state_dir, const char *core, const Cancel *cancel, GError **error);
 void shelf_close(Shelf *shelf);
 
+/* False once the core's index has been deleted, though the Shelf still has it open. */
+bool shelf_is_linked(const Shelf *shelf);
+
 /* The index that is there now, which a rebuild may have replaced. It is good until the next call
  * of either; end the transaction with index_end(). Writers take turns. */
 Index *shelf_begin_read(Shelf *shelf, GError **error);

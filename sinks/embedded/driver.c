@@ -46,6 +46,16 @@ static char *keep_identity(Sink *sink, const Index *index)
     return arena_copy(sink->arena, identity, strlen(identity));
 }
 
+static bool has_moved(Sink *sink, bool *moved, GError **error)
+{
+    Index *index = shelf_begin_read(sink->shelf, error);
+    if (!index)
+        return false;
+    *moved =
+        !shelf_is_linked(sink->shelf) || !g_str_equal(index_identity(index), sink->info.identity);
+    return index_end(index, error);
+}
+
 static void close_sink(Sink *sink)
 {
     shelf_close(sink->shelf);
@@ -305,6 +315,7 @@ const SinkDriver embedded_sink = {
     .open = open_sink,
     .info = info,
     .close = close_sink,
+    .has_moved = has_moved,
     .encode = encode,
     .open_writer = open_writer,
     .close_writer = close_writer,

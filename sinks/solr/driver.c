@@ -210,6 +210,7 @@ const SinkDriver solr_sink = {
     .open = solr_open,
     .info = solr_info,
     .close = solr_close,
+    .has_moved = solr_has_moved,
     .encode = solr_encode,
     .choose_writer = solr_choose_writer,
     .open_writer = solr_open_writer,

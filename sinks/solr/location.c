@@ -97,3 +97,12 @@ bool solr_locate_again(Sink *sink, bool with_generation, Location *location, GEr
         location->life = g_strdup_printf("%" G_GINT64_FORMAT, sink->layout->created_ms);
     return true;
 }
+
+bool solr_has_moved(Sink *sink, bool *moved, GError **error)
+{
+    g_auto(Location) now = {0};
+    if (!solr_locate(sink, false, &now, error))
+        return false;
+    *moved = !g_str_equal(now.identity, sink->location.identity);
+    return true;
+}

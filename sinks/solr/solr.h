@@ -45,6 +45,8 @@ bool solr_locate(Sink *sink, bool with_generation, Location *location, GError **
 /* The same, but it fails if the name has come to stand for another index since it was opened. */
 bool solr_locate_again(Sink *sink, bool with_generation, Location *location, GError **error);
 
+bool solr_has_moved(Sink *sink, bool *moved, GError **error);
+
 /* chain.c: sets `has_late_processors` and `info.makes_ids`. */
 bool solr_read_chains(Sink *sink, GError **error);
 
