@@ -1,15 +1,11 @@
 """A batch gives just what the query as written gives, whatever the tables hold."""
 
-import os
 import random
-from xml.sax.saxutils import quoteattr
 
 import pytest
 
+from tests.e2e.batching import REQUESTS, SEEDS, run_both_ways
 from tests.harness import data_config
-
-REQUESTS = "Total Requests made to DataSource"
-SEEDS = range(int(os.environ.get("DIHD_BATCH_SEEDS", "2")))
 
 WORDS = [
     "a",
@@ -124,28 +120,6 @@ def make_tables(database, chance):
     ]
     database.insert("c", children)
     database.insert("d", [(n, n % 2) for n in range(5)])
-
-
-def entities(queries, batch):
-    children = "".join(
-        f'<entity name="q{n}" batch="{batch}" onError="continue" '
-        f"query={quoteattr(query.replace('OUT', f'out{n}'))}/>"
-        for n, query in enumerate(queries)
-    )
-    return f'<entity name="p" query="select * from p order by id">{children}</entity>'
-
-
-def run_both_ways(dihd, home, source, queries):
-    for batch in ("true", "false"):
-        home.add_core(batch, data_config(entities(queries, batch), source))
-    daemon = dihd.daemons[0] if dihd.daemons else dihd.serve()
-    requests = [int(daemon.complete(core).messages[REQUESTS]) for core in ("true", "false")]
-    batched, plain = daemon.docs("true"), daemon.docs("false")
-    for n, query in enumerate(queries):
-        answers = [[doc.get(f"out{n}") for doc in docs] for docs in (batched, plain)]
-        assert answers[0] == answers[1], query
-    assert [doc.keys() for doc in batched] == [doc.keys() for doc in plain]
-    return requests, plain
 
 
 @pytest.mark.parametrize("seed", SEEDS)
