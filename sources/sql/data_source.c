@@ -17,7 +17,10 @@ const DataSourceType jdbc_data_source = {
              false},
             {"maxRows", "The most rows that a query gives; by default there is no limit.", false},
             {"timeZone", "The zone of timestamps that have none; by default it is unknown.", false},
-            {"connections", "How many of an entity's unbatched queries run at once; 4.", false},
+            {"connections",
+             "How many of an entity's unbatched queries run at once; 4. With 1, nothing is read "
+             "ahead.",
+             false},
             {"silenceTimeout", "The longest wait for the server, in seconds; 3600.", false},
             {"batchSize", NO_EFFECT, false},
             {"readOnly", NO_EFFECT, false},
