@@ -123,9 +123,7 @@ class OpenSearchTarget(Target):
     name = "OpenSearch"
     server: FastOpenSearch
 
-    def __init__(self, rig: Rig, merges_in_refresh: bool = False) -> None:
-        """By default a refresh may wait seconds for a merge, by the luck of its segment count."""
-        self._settings = {"merge_on_flush.enabled": merges_in_refresh}
+    def __init__(self, rig: Rig) -> None:
         self.server = rig.start(FastOpenSearch)
         self.index = self._create()
 
@@ -137,7 +135,7 @@ class OpenSearchTarget(Target):
     def _create(self) -> Index:
         fields = {name: {"type": kind} for kind, names in MAPPING_TYPES.items() for name in names}
         mappings = {"dynamic": "strict", "properties": fields}
-        return self.server.create_index(CORE, mappings=mappings, settings=self._settings)
+        return self.server.create_index(CORE, mappings=mappings)
 
     def documents(self) -> Iterator[Json]:
         search: dict[str, Any] = {"size": PAGE_DOCUMENTS, "sort": ["id"]}

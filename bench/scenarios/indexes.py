@@ -40,9 +40,6 @@ def embedded(rig: Rig) -> None:
 
 SCENARIOS = {
     "opensearch": partial(against_ceiling, OpenSearchTarget),
-    "opensearch-defaults": partial(
-        against_ceiling, partial(OpenSearchTarget, merges_in_refresh=True)
-    ),
     "solrcloud": partial(against_ceiling, SolrCloudTarget),
     "embedded": embedded,
 }
