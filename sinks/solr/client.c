@@ -1,18 +1,14 @@
 #include "sinks/solr/client.h"
 
+#include "base/clock.h"
 #include "base/form.h"
 #include "sinks/json_scan.h"
 
-enum { SHUN_S = 30, ADVERTISED_CONNECT_TIMEOUT_MS = 2000 };
+enum { SHUN_MS = 30000, ADVERTISED_CONNECT_TIMEOUT_MS = 2000 };
 
 static GHashTable *new_shunned(void)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-}
-
-static size_t now_s(void)
-{
-    return (size_t)(g_get_monotonic_time() / G_USEC_PER_SEC);
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
 SolrClient solr_client_open(const Endpoint *endpoint)
@@ -118,6 +114,9 @@ bool solr_client_query(SolrClient *client, const char *handler, const Params *pa
                        GError **error)
 {
     g_auto(Buffer) form = {0};
+    /* With one shard, the replica that is asked would answer by itself, whatever is preferred. */
+    if (!client->cluster || cluster_may_lag(client->cluster))
+        buffer_add_string(&form, "shards.preference=replica.leader:true&shortCircuit=false&");
     g_autofree char *path = g_strconcat("/", client->name, handler, NULL);
     return solr_client_send(client, solr_form_request(path, params, &form), error) &&
            check_whole(&client->link, error);
@@ -160,7 +159,8 @@ bool solr_client_reaches_leader(const SolrClient *client, size_t shard)
     if (!client->cluster)
         return true;
     const char *url = client->cluster->shards[shard].leader_url;
-    return url && GPOINTER_TO_SIZE(g_hash_table_lookup(client->shunned, url)) <= now_s();
+    const int64_t *until_ms = url ? g_hash_table_lookup(client->shunned, url) : NULL;
+    return url && (!until_ms || *until_ms <= clock_now_ms());
 }
 
 /* Sets `is_final` unless another node should be given the same update. */
@@ -175,8 +175,9 @@ static bool update_leader(SolrClient *client, const char *leader_url, HttpReques
     if (link_send(&client->link, request, &failure))
         return true;
     if (is_wrong_address(&client->link, failure) || is_unavailable(&client->link, failure)) {
+        int64_t until_ms = clock_now_ms() + SHUN_MS;
         g_hash_table_insert(client->shunned, g_strdup(leader_url),
-                            GSIZE_TO_POINTER(now_s() + SHUN_S));
+                            g_memdup2(&until_ms, sizeof until_ms));
         client->is_cluster_stale = true;
         *is_final = !may_send_again(&client->link, &request);
     }
@@ -191,11 +192,11 @@ bool solr_client_update(SolrClient *client, SolrUpdate update, GError **error)
                            .body = update.body,
                            .never_repeat = update.at_most_once,
                            .silence_timeout_ms = update.is_slow ? LINK_LONG_SILENCE_MS : 0};
+    client->went_to_leader = false;
     if (client->cluster && solr_client_reaches_leader(client, update.shard)) {
         const char *leader_url = client->cluster->shards[update.shard].leader_url;
-        bool is_final;
-        bool succeeded = update_leader(client, leader_url, request, &is_final, error);
-        if (is_final)
+        bool succeeded = update_leader(client, leader_url, request, &client->went_to_leader, error);
+        if (client->went_to_leader)
             return succeeded;
     } else if (client->cluster && client->cluster->callable_prefix) {
         client->is_cluster_stale |= !client->cluster->shards[update.shard].leader_url;

@@ -9,8 +9,9 @@ typedef struct {
     const char *name; /* of the core or collection, as a URL spells it */
     Cluster *cluster; /* NULL for a single core */
     bool is_cluster_stale;
+    bool went_to_leader; /* the last update did, and not by way of any node */
     size_t node;         /* the one that is in use: 0 is the URL that the user gave */
-    GHashTable *shunned; /* the URL of a leader that failed, to when it may be tried again */
+    GHashTable *shunned; /* the URL of a leader that failed, to when it may be tried again, in ms */
 } SolrClient;
 
 SolrClient solr_client_open(const Endpoint *endpoint);
@@ -22,7 +23,8 @@ bool solr_client_send(SolrClient *client, HttpRequest request, GError **error);
 /* The request borrows `form`, which it fills. */
 HttpRequest solr_form_request(const char *url, const Params *params, Buffer *form);
 
-/* Calls a handler of the index, with a form. The reply is in the link. Partial results fail. */
+/* Calls a handler of the index, with a form. The reply is in the link. Partial results fail, and
+ * no replica answers that may lag behind its leader. */
 bool solr_client_query(SolrClient *client, const char *handler, const Params *params,
                        GError **error);
 

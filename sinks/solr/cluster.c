@@ -16,26 +16,52 @@ static bool says(json_t *object, const char *key, const char *expected)
     return g_strcmp0(json_string_at(object, key), expected) == 0;
 }
 
-static bool is_callable(json_t *replica, json_t *live_nodes, const char *callable_prefix)
+static bool is_live(json_t *replica, json_t *live_nodes)
 {
-    const char *url = json_string_at(replica, "base_url");
-    if (!callable_prefix || !url || !g_str_has_prefix(url, callable_prefix))
-        return false;
     for (size_t i = 0; i < json_array_size(live_nodes); i++)
         if (json_equal(json_array_get(live_nodes, i), json_at(replica, "node_name")))
-            return true;
+            return json_string_at(replica, "base_url") != NULL;
     return false;
 }
 
-static void read_replica(Cluster *cluster, Shard *shard, json_t *replica, size_t live_count)
+static ReplicaType type_of(json_t *replica)
+{
+    if (says(replica, "type", "TLOG"))
+        return REPLICA_TLOG;
+    return says(replica, "type", "PULL") ? REPLICA_PULL : REPLICA_NRT;
+}
+
+static void read_live_replica(Cluster *cluster, Shard *shard, json_t *replica, size_t live_count)
 {
     const char *node_url = json_string_at(replica, "base_url");
-    if (cluster->node_count < live_count && !g_strv_contains(cluster->node_urls, node_url))
+    bool is_callable =
+        cluster->callable_prefix && g_str_has_prefix(node_url, cluster->callable_prefix);
+    if (is_callable && cluster->node_count < live_count &&
+        !g_strv_contains(cluster->node_urls, node_url))
         cluster->node_urls[cluster->node_count++] = keep(cluster, node_url);
-    if (says(replica, "leader", "true") && says(replica, "state", "active")) {
-        g_autofree char *url = g_strconcat(node_url, "/", json_string_at(replica, "core"), NULL);
-        shard->leader_url = keep(cluster, url);
+    if (!says(replica, "state", "active"))
+        return;
+    g_autofree char *url = g_strconcat(node_url, "/", json_string_at(replica, "core"), NULL);
+    if (says(replica, "leader", "true")) {
+        shard->leader_url = is_callable ? keep(cluster, url) : NULL;
+    } else if (type_of(replica) != REPLICA_NRT) {
+        cluster->followers = arena_grow(cluster->arena, cluster->followers, cluster->follower_count,
+                                        &cluster->follower_capacity, sizeof(Follower));
+        cluster->followers[cluster->follower_count++] = (Follower){keep(cluster, url), shard->name};
     }
+}
+
+static void read_replicas(Cluster *cluster, Shard *shard, json_t *replicas, json_t *live_nodes)
+{
+    size_t counts[REPLICA_TYPE_COUNT] = {0};
+    for (void *at = json_object_iter(replicas); at; at = json_object_iter_next(replicas, at)) {
+        json_t *replica = json_object_iter_value(at);
+        counts[type_of(replica)]++;
+        if (is_live(replica, live_nodes))
+            read_live_replica(cluster, shard, replica, json_array_size(live_nodes));
+    }
+    for (size_t type = 0; type < REPLICA_TYPE_COUNT; type++)
+        cluster->replica_counts[type] = MAX(cluster->replica_counts[type], counts[type]);
 }
 
 /* "80000000-ffffffff" */
@@ -47,12 +73,13 @@ static void read_range(Shard *shard, const char *range)
     shard->highest_hash = (int32_t)(uint32_t)g_ascii_strtoull(strchr(range, '-') + 1, NULL, 16);
 }
 
+/* The parts of a shard that is being split are not active until they take its place. */
 static void read_shards(Cluster *cluster, json_t *shards, json_t *live_nodes)
 {
     cluster->shards = arena_array(cluster->arena, Shard, json_object_size(shards));
     cluster->node_urls = arena_array(cluster->arena, const char *, json_array_size(live_nodes) + 1);
-    const char *name, *replica_name;
-    json_t *description, *replica;
+    const char *name;
+    json_t *description;
     json_object_foreach(shards, name, description)
     {
         if (!says(description, "state", "active"))
@@ -61,10 +88,7 @@ static void read_shards(Cluster *cluster, json_t *shards, json_t *live_nodes)
         shard->name = keep(cluster, name);
         shard->route = shard->name;
         read_range(shard, json_string_at(description, "range"));
-        json_t *replicas = json_at(description, "replicas");
-        json_object_foreach(replicas, replica_name,
-                            replica) if (is_callable(replica, live_nodes, cluster->callable_prefix))
-            read_replica(cluster, shard, replica, json_array_size(live_nodes));
+        read_replicas(cluster, shard, json_at(description, "replicas"), live_nodes);
     }
 }
 
@@ -123,6 +147,11 @@ void cluster_unref(Cluster *cluster)
 bool cluster_routes_by_id(const Cluster *cluster)
 {
     return cluster->shard_count == 1 || (!cluster->route_field && !cluster->is_implicit);
+}
+
+bool cluster_may_lag(const Cluster *cluster)
+{
+    return cluster->replica_counts[REPLICA_TLOG] + cluster->replica_counts[REPLICA_PULL] > 0;
 }
 
 size_t cluster_find_shard(const Cluster *cluster, Text route)

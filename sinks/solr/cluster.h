@@ -13,6 +13,14 @@ typedef struct {
     const char *route;      /* an id that Solr sends to this shard, as an id or as a _route_ */
 } Shard;
 
+typedef enum { REPLICA_NRT, REPLICA_TLOG, REPLICA_PULL, REPLICA_TYPE_COUNT } ReplicaType;
+
+/* An active replica that does not index, but copies its leader's commits from time to time. */
+typedef struct {
+    const char *url; /* of its core, as the other nodes know it */
+    const char *shard;
+} Follower;
+
 /* Immutable, and shared between threads. */
 typedef struct {
     Arena *arena;
@@ -25,6 +33,9 @@ typedef struct {
     size_t shard_count;
     const char **node_urls; /* the live ones that may be called */
     size_t node_count;
+    size_t replica_counts[REPLICA_TYPE_COUNT]; /* the most that any shard has */
+    Follower *followers;
+    size_t follower_count, follower_capacity;
 } Cluster;
 
 /* Reads the answer to CLUSTERSTATUS. Only URLs that begin with `callable_prefix` may be called,
@@ -36,6 +47,9 @@ void cluster_unref(Cluster *cluster);
 
 /* Whether an id alone says which shard has its document. */
 bool cluster_routes_by_id(const Cluster *cluster);
+
+/* Whether a search may be answered from a commit that is not the latest. */
+bool cluster_may_lag(const Cluster *cluster);
 
 /* The first shard for a route that names none: Solr then gives its own verdict. */
 size_t cluster_find_shard(const Cluster *cluster, Text route);

@@ -25,6 +25,30 @@ static bool ask(Sink *sink, const char *resource, const Params *params, json_t *
     return *answer || link_was_denied(&sink->client.link) || error_move(error, &failure);
 }
 
+/* Each collection of a routed alias passes documents on to the others, and deletes from them all.
+ */
+static bool check_unrouted(json_t *answer, const char *collections, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(collections, ",", 2);
+    json_t *aliases = json_at(answer, "aliases");
+    const char *alias;
+    json_t *list;
+    json_object_foreach(aliases, alias, list)
+    {
+        if (!names[0] || !json_is_string(list) ||
+            !json_at(answer, "properties", alias, "router.name"))
+            continue;
+        g_auto(GStrv) members = g_strsplit(json_string_value(list), ",", -1);
+        if (g_strv_contains((const char *const *)members, names[0]))
+            return error_set(
+                error, ERROR_FAILED,
+                "\"%s\" is a routed alias, whose collections share their documents and "
+                "deletes, so dihd fills none of them; use a collection of its own",
+                alias);
+    }
+    return true;
+}
+
 static bool locate_collection(Sink *sink, const char *name, Location *location, GError **error)
 {
     g_autoptr(Params) params = solr_params("action", "LISTALIASES");
@@ -40,6 +64,8 @@ static bool locate_collection(Sink *sink, const char *name, Location *location, 
     const char *collection = name;
     for (size_t hops = 0; hops < json_object_size(aliases) && json_at(aliases, collection); hops++)
         collection = json_string_at(aliases, collection);
+    if (!check_unrouted(answer, collection, error))
+        return false;
     if (strchr(collection, ','))
         return error_set(error, ERROR_FAILED,
                          "alias \"%s\" stands for several collections (%s); name the one to fill",

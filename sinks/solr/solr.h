@@ -78,6 +78,9 @@ bool solr_sweep(Sink *sink, Selection selection, const Text *spared, size_t spar
 bool solr_take_mark(Sink *sink, char **mark, GError **error);
 bool solr_holds_mark(Sink *sink, const char *mark, bool *holds, GError **error);
 
+/* followers.c: returns once every replica of a collection shows what its leader does. */
+bool solr_await_followers(Sink *sink, GError **error);
+
 /* spare.c */
 bool solr_make_spare(Sink *sink, char **url, char **core, GError **error);
 bool solr_promote(Sink *sink, Sink *spare, char **kept, GError **error);

@@ -68,28 +68,29 @@ static bool create_core(Sink *sink, const char *name, GError **error)
     return change(sink, "cores", params, error);
 }
 
-static void copy_setting(Params *params, const char *name, const json_t *value)
+static void add_count(Params *params, const char *name, size_t count)
 {
-    g_autofree char *number = g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    if (json_is_string(value) || json_is_integer(value))
-        params_add(params, name, json_is_string(value) ? json_string_value(value) : number);
+    g_autofree char *number = g_strdup_printf("%zu", count);
+    params_add(params, name, number);
 }
 
-static void copy_shards(Params *params, const Cluster *cluster)
+/* A collection's own settings say only how it was made, and miss the replicas added since. */
+static void copy_layout(Params *params, const Cluster *cluster)
 {
     g_auto(Buffer) names = {0};
     for (size_t i = 0; i < cluster->shard_count; i++)
         buffer_add_format(&names, "%s%s", i > 0 ? "," : "", cluster->shards[i].name);
-    json_auto_t *count = json_integer((json_int_t)cluster->shard_count);
     if (cluster->is_implicit)
         params_add(params, "shards", buffer_text(&names).data);
     else
-        copy_setting(params, "numShards", count);
+        add_count(params, "numShards", cluster->shard_count);
+    add_count(params, "nrtReplicas", cluster->replica_counts[REPLICA_NRT]);
+    add_count(params, "tlogReplicas", cluster->replica_counts[REPLICA_TLOG]);
+    add_count(params, "pullReplicas", cluster->replica_counts[REPLICA_PULL]);
 }
 
 static bool create_collection(Sink *sink, const char *name, GError **error)
 {
-    static const char *const replica_counts[] = {"nrtReplicas", "tlogReplicas", "pullReplicas"};
     const char *collection = sink->layout->collection;
     g_autoptr(Params) ask = solr_params("action", "CLUSTERSTATUS", "collection", collection);
     json_auto_t *status = solr_client_admin(&sink->client, "collections", ask, false, error);
@@ -101,13 +102,12 @@ static bool create_collection(Sink *sink, const char *name, GError **error)
         "action", "CREATE", "name", name, "waitForFinalState", "true", "collection.configName",
         chosen ? chosen : json_string_at(live, "configName"), "router.name",
         json_string_at(live, "router", "name"), "router.field", sink->layout->route_field);
-    copy_shards(params, sink->layout);
-    for (size_t i = 0; i < G_N_ELEMENTS(replica_counts); i++)
-        copy_setting(params, replica_counts[i], json_at(live, replica_counts[i]));
+    copy_layout(params, sink->layout);
     const char *key;
     json_t *value;
-    json_object_foreach(live, key, value) if (g_str_has_prefix(key, "property."))
-        copy_setting(params, key, value);
+    json_object_foreach(live, key,
+                        value) if (g_str_has_prefix(key, "property.") && json_is_string(value))
+        params_add(params, key, json_string_value(value));
     return change(sink, "collections", params, error);
 }
 
@@ -127,7 +127,7 @@ bool solr_make_spare(Sink *sink, char **url, char **core, GError **error)
 bool solr_promote(Sink *sink, Sink *spare, char **kept, GError **error)
 {
     g_auto(Location) location = {0};
-    if (!solr_locate_again(sink, false, &location, error))
+    if (!solr_await_followers(spare, error) || !solr_locate_again(sink, false, &location, error))
         return false;
     g_autofree char *name = g_uri_unescape_string(sink->endpoint.name, NULL);
     g_autofree char *spare_name = g_uri_unescape_string(spare->endpoint.name, NULL);

@@ -2,6 +2,7 @@
 
 #include "base/json_write.h"
 #include "sinks/json_scan.h"
+#include "sinks/solr/copies.h"
 #include "sinks/solr/encode.h"
 
 /* The writes of one request. */
@@ -129,17 +130,11 @@ static void settle(const Sink *sink, const Receipt *receipt)
     write->stored_id = g_strdup(receipt->new_id);
 }
 
-static GHashTable *read_versions(Text reply, const char *key, Arena *arena)
+/* Which node's core took a document matters only where its id does not say where it belongs. */
+static bool may_be_on_any_shard(const Parcel *parcel)
 {
-    GHashTable *versions = g_hash_table_new(g_str_hash, g_str_equal);
-    JsonScan documents = json_scan_enter_member(json_scan_member(reply, "response"), "docs");
-    for (Text document; json_scan_next(&documents, &document);) {
-        Text id = json_scan_text(json_scan_member(document, key), arena);
-        int64_t *version = arena_array(arena, int64_t, 1);
-        *version = json_scan_integer(json_scan_member(document, "_version_"));
-        g_hash_table_insert(versions, arena_copy(arena, id.data, id.length), version);
-    }
-    return versions;
+    const SolrClient *client = &parcel->writer->client;
+    return client->cluster && !cluster_routes_by_id(client->cluster) && !client->went_to_leader;
 }
 
 /* A node that passed a document on knows neither its version nor whether the leader dropped it. Nor
@@ -149,7 +144,8 @@ static bool is_in_doubt(const Parcel *parcel, const Receipt *receipt)
     const Sink *sink = parcel->writer->sink;
     bool may_be_swept_wrongly = sink->has_late_processors && sink->fence_version > 0;
     return receipt->write->kind == WRITE_DOCUMENT && receipt->write->id.length > 0 &&
-           (was_forwarded(parcel, receipt) || (receipt->is_listed && may_be_swept_wrongly));
+           receipt->is_listed &&
+           (was_forwarded(parcel, receipt) || may_be_swept_wrongly || may_be_on_any_shard(parcel));
 }
 
 static const char *id_of(const Parcel *parcel, const Receipt *receipt)
@@ -161,23 +157,25 @@ static const char *id_of(const Parcel *parcel, const Receipt *receipt)
 static bool resolve_doubts(const Parcel *parcel, size_t count, GError **error)
 {
     SinkWriter *writer = parcel->writer;
-    const char *key = schema_unique_key(writer->sink->schema);
-    /* With "ids" the answer is a list, even for one document. */
-    g_autoptr(Params) params = solr_params("fl", key, "fl", "_version_", "ids", "");
-    for (size_t i = 0; i < count; i++)
-        if (is_in_doubt(parcel, &parcel->receipts[i]))
-            params_add(params, "id", id_of(parcel, &parcel->receipts[i]));
-    if (!params_get(params, "id"))
-        return true;
-    if (!solr_client_query(&writer->client, "/get", params, error))
-        return false;
-    g_autoptr(GHashTable) versions =
-        read_versions(link_reply(&writer->client.link), key, writer->arena);
+    g_autoptr(Params) ids = params_new();
     for (Receipt *receipt = parcel->receipts; receipt < parcel->receipts + count; receipt++) {
-        const int64_t *version = g_hash_table_lookup(versions, id_of(parcel, receipt));
-        if (version && is_in_doubt(parcel, receipt)) {
-            receipt->version = *version;
-            receipt->is_listed = *version >= writer->sink->fence_version;
+        bool is_doubted = is_in_doubt(parcel, receipt);
+        receipt->shard = is_doubted ? UNKNOWN_SHARD : parcel->shard;
+        if (is_doubted)
+            params_add(ids, "id", id_of(parcel, receipt));
+    }
+    if (params_count(ids) == 0)
+        return true;
+    g_autoptr(GHashTable) copies = solr_find_copies(
+        &writer->client, schema_unique_key(writer->sink->schema), ids, writer->arena, error);
+    if (!copies)
+        return false;
+    for (Receipt *receipt = parcel->receipts; receipt < parcel->receipts + count; receipt++) {
+        const Copy *copy = g_hash_table_lookup(copies, id_of(parcel, receipt));
+        if (copy && receipt->shard == UNKNOWN_SHARD) {
+            receipt->shard = copy->shard;
+            receipt->version = copy->version;
+            receipt->is_listed = copy->version >= writer->sink->fence_version;
         }
     }
     return true;
@@ -289,11 +287,12 @@ static size_t measure_parcel(const Parcel *rest)
     if (!writer->sink->has_unique_key)
         return 1;
     bool is_forwarded = !solr_client_reaches_leader(&writer->client, rest->shard);
+    bool is_javabin = is_javabin_at(rest, 0);
     size_t count = 0;
     for (; count < MIN(rest->count, writer->window); count++) {
         const Write *write = rest->receipts[count].write;
         if (write->verdict != VERDICT_PENDING || (is_forwarded && write->at_most_once) ||
-            is_javabin_at(rest, count) != is_javabin_at(rest, 0))
+            is_javabin_at(rest, count) != is_javabin)
             break;
     }
     return MAX(count, 1);

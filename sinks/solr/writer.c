@@ -3,11 +3,12 @@
 #include "sinks/runs.h"
 #include "sinks/solr/update.h"
 
-/* The pending writes of part of a batch, and the shard that each belongs on. */
+/* The pending writes of part of a batch, and the shard that each is sent to. Solr may know better,
+ * as when an update processor changes the route; a delivery therefore finds out the `homes`. */
 typedef struct {
     const Batch *batch;
     Write **writes;
-    size_t *shards;
+    size_t *shards, *homes;
     size_t count;
 } Deal;
 
@@ -47,7 +48,8 @@ static Deal deal_out(SinkWriter *writer, Batch *batch, size_t start, size_t end)
 {
     Deal deal = {.batch = batch,
                  .writes = arena_array(writer->arena, Write *, end - start),
-                 .shards = arena_array(writer->arena, size_t, end - start)};
+                 .shards = arena_array(writer->arena, size_t, end - start),
+                 .homes = arena_array(writer->arena, size_t, end - start)};
     for (Write *write = batch->writes + start; write < batch->writes + end; write++) {
         if (write->verdict != VERDICT_PENDING)
             continue;
@@ -68,6 +70,9 @@ static bool deliver(SinkWriter *writer, const Deal *deal, GError **error)
                 receipts[count++].write = deal->writes[i];
         if (!solr_deliver(writer, deal->batch, shard, receipts, count, error))
             return false;
+        for (size_t i = 0, next = 0; i < deal->count; i++)
+            if (deal->shards[i] == shard)
+                deal->homes[i] = receipts[next++].shard;
     }
     return true;
 }
@@ -77,7 +82,7 @@ static bool may_have_moved(const Write *write)
     return write->verdict == VERDICT_CONFIRMED && write->id.length > 0 && !write->at_most_once;
 }
 
-/* Deletes each id that is to go, and each document that now belongs on another shard. */
+/* Deletes each id that is to go, and each document that is now on another shard. */
 static bool evict_from(SinkWriter *writer, const Deal *deal, size_t shard, GError **error)
 {
     Buffer *body = &writer->body;
@@ -85,7 +90,8 @@ static bool evict_from(SinkWriter *writer, const Deal *deal, size_t shard, GErro
     buffer_add_char(body, '{');
     for (size_t i = 0; i < deal->count; i++) {
         const Write *write = deal->writes[i];
-        if (write->kind == WRITE_DELETE_ID || (may_have_moved(write) && deal->shards[i] != shard))
+        bool is_elsewhere = deal->homes[i] != shard && deal->homes[i] != UNKNOWN_SHARD;
+        if (write->kind == WRITE_DELETE_ID || (may_have_moved(write) && is_elsewhere))
             solr_add_delete(body, batch_text(deal->batch, write->id),
                             writer->client.cluster->shards[shard].route);
     }

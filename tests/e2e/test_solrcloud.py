@@ -93,6 +93,87 @@ def test_document_routed_by_a_field_moves_and_is_deleted(shop, make_index, route
     assert (collection.count(), collection.count("kind:a")) == (5, 5)
 
 
+TRIM = """<updateRequestProcessorChain name="trim" default="true">
+  <processor class="solr.TrimFieldUpdateProcessorFactory"/>
+  <processor class="solr.RunUpdateProcessorFactory"/></updateRequestProcessorChain>"""
+
+
+@pytest.mark.parametrize(
+    ("router", "direct"),
+    [
+        ({"router.field": "kind"}, "true"),
+        ({"router.field": "kind"}, "false"),
+        ({"router.name": "implicit", "shards": "a,b,c"}, "false"),
+    ],
+    ids=["processor", "any node", "no route"],
+)
+def test_document_is_kept_once_wherever_solr_puts_it(shop, make_index, router, direct):
+    collection = make_index("solrcloud", solrconfig=solrconfig_with(TRIM), numShards=3, **router)
+    shop.configure(sink(collection, direct=direct))
+    shop.add(*map(str, range(60)))
+
+    for kind in ("old", "new"):
+        shop.database.execute(f"update item set kind = ' {kind}' || id")
+        shop.run()
+
+        assert (collection.count(), collection.count(f"kind:{kind}*")) == (60, 60)
+
+
+def test_routed_alias_and_its_collections_are_refused(shop, solr_collection, cleanup):
+    alias = f"{solr_collection.name}_by_kind"
+    routing = {
+        "router.name": "category",
+        "router.field": "kind",
+        "router.maxCardinality": 5,
+        "create-collection.collection.configName": solr_collection.name,
+        "create-collection.numShards": 1,
+    }
+    solr_collection.admin("CREATEALIAS", name=alias, **routing)
+    member = solr_collection.admin("LISTALIASES")["aliases"][alias]
+    cleanup.callback(solr_collection.admin, "DELETE", name=member)
+    cleanup.callback(solr_collection.admin, "DELETEALIAS", name=alias)
+    shop.add("1")
+
+    for name in (alias, member):
+        shop.configure(sink(solr_collection, f"{solr_collection.server_url}/{name}"))
+        assert f'"{alias}" is a routed alias' in shop.run(exits=1).output
+
+
+def add_pull_replica(collection):
+    """Gives its node's URL of the collection."""
+    collection.admin("ADDREPLICA", shard="shard1", type="pull", waitForFinalState=True)
+    replicas = collection.shards()["shard1"]["replicas"].values()
+    return next(f"{r['base_url']}/{collection.name}" for r in replicas if r["type"] == "PULL")
+
+
+def test_replica_that_lags_does_not_mislead_a_sync(shop, make_index):
+    hourly = "<updateLog/><autoCommit><maxTime>3600000</maxTime></autoCommit>"
+    solrconfig = solrconfig_with().replace("<updateLog/>", hourly)
+    collection = make_index("solrcloud", solrconfig=solrconfig, numShards=1)
+    shop.configure(sink(collection, add_pull_replica(collection), direct="false"))
+    shop.add("1", "2", "3")
+    shop.run()
+    shop.remove("1")
+
+    assert "0 added or updated, 1 deleted" in shop.run("sync").output
+
+
+def test_rebuild_switches_once_all_of_todays_replicas_are_filled(shop, make_index, cleanup):
+    live = make_index("solrcloud", numShards=1)
+    add_pull_replica(live)
+    shop.configure(live.sink_xml)
+    shop.add("1", "2", "3")
+
+    shop.run("rebuild")
+
+    spare = type(live)(live.server_url, live.admin("LISTALIASES")["aliases"][live.name])
+    cleanup.callback(spare.drop)
+    cleanup.callback(live.admin, "DELETEALIAS", name=live.name)
+    replicas = spare.shards()["shard1"]["replicas"].values()
+    shown = {r["type"]: type(live)(r["base_url"], r["core"]).count() for r in replicas}
+    assert shown == {"NRT": 3, "PULL": 3}
+
+
 def test_delta_after_an_alias_moved_misses_nothing(shop, make_index, cleanup):
     first, second = make_index("solrcloud"), make_index("solrcloud")
     alias = f"{first.name}_alias"
@@ -152,8 +233,7 @@ def test_stream_deletes_from_a_shard_that_was_added_while_it_ran(dihd, home, sql
     home.add_core("shop", data_config(entity, sqlite_db.data_source_xml, collection.sink_xml))
     apply_triggers(dihd, sqlite_db, "shop")
     await_state(dihd.serve(), "shop")
-    create = {"action": "CREATESHARD", "collection": collection.name, "shard": "b"}
-    fetch_json(f"{collection.server_url}/admin/collections", params=create)
+    collection.admin("CREATESHARD", shard="b")
     collection.wait_until_active()
     sqlite_db.insert("item", [(1, "b"), (2, "b")])
     wait_until(lambda: collection.ids() == ["1", "2"])
@@ -166,8 +246,7 @@ def test_stream_deletes_from_a_shard_that_was_added_while_it_ran(dihd, home, sql
 
 def test_read_only_collection_fails_the_job_and_rejects_nothing(shop, make_index):
     collection = make_index("solrcloud")
-    modify = {"action": "MODIFYCOLLECTION", "collection": collection.name, "readOnly": True}
-    fetch_json(f"{collection.server_url}/admin/collections", params=modify)
+    collection.admin("MODIFYCOLLECTION", readOnly=True)
     shop.configure(collection.sink_xml)
     shop.add("1", "2", "3")
 

@@ -21,9 +21,13 @@ class SolrCollection(SolrCore):
             delete = {"action": "DELETE", "name": self.name}
             fetch(f"{self.server_url}/admin/{resource}", params=delete)
 
+    def admin(self, action: str, **params: Any) -> Any:
+        """Calls the Collections API."""
+        params = {"action": action, "collection": self.name, **params}
+        return fetch_json(f"{self.server_url}/admin/collections", params=params)
+
     def shards(self) -> Json:
-        status = {"action": "CLUSTERSTATUS", "collection": self.name}
-        cluster = fetch_json(f"{self.server_url}/admin/collections", params=status)["cluster"]
+        cluster = self.admin("CLUSTERSTATUS")["cluster"]
         return dict(cluster["collections"][self.name]["shards"])
 
     def wait_until_active(self) -> None:
