@@ -173,7 +173,7 @@ static bool send_parcel(const Parcel *parcel, GError **error)
 {
     SinkWriter *writer = parcel->writer;
     g_autoptr(GError) failure = NULL;
-    if (bulk_post(&writer->link, writer->sink->target, buffer_text(&writer->body), &failure))
+    if (bulk_post(&writer->link, writer->sink->view, buffer_text(&writer->body), &failure))
         return settle_all(parcel, error);
     if (writer->link.status != 413)
         return error_move(error, &failure);

@@ -25,7 +25,12 @@ static bool follow_index(Sink *sink, json_t *description, GError **error)
     const char *durability =
         json_string_at(description, "settings", "index", "translog", "durability");
     sink->info.confirms_only_on_commit = durability && g_ascii_strcasecmp(durability, "async") == 0;
-    if (json_at(description, "aliases", name, "index_routing")) {
+    json_t *alias = json_at(description, "aliases", name);
+    if (json_at(alias, "filter") || elasticsearch_alias_routes(alias)) {
+        g_free(sink->view);
+        sink->view = g_strdup(sink->endpoint.name);
+    }
+    if (json_at(alias, "index_routing")) {
         g_free(sink->purge_target);
         sink->purge_target = g_uri_escape_string(sink->index, NULL, true);
         return true;
@@ -71,6 +76,7 @@ static bool connect_sink(Sink *sink, const SinkSetup *setup, GError **error)
     sink->target =
         is_only_index ? g_strdup(endpoint->name) : g_uri_escape_string(sink->index, NULL, true);
     sink->identity = g_strconcat("elasticsearch:", sink->index, NULL);
+    sink->view = g_strdup(sink->target);
     sink->purge_target = g_strdup(sink->target);
     sink->max_page_size = USUAL_MAX_PAGE_SIZE;
     sink->was_empty = !description;
@@ -86,6 +92,7 @@ static void elasticsearch_close(Sink *sink)
     mapping_free(sink->mapping);
     g_free(sink->index);
     g_free(sink->target);
+    g_free(sink->view);
     g_free(sink->purge_target);
     g_free(sink->identity);
     g_free(sink->uuid);

@@ -25,9 +25,13 @@ typedef enum {
 struct Sink {
     Endpoint endpoint;
     Mapping *mapping;
-    char *index;  /* the one that is written to, behind any alias */
-    char *target; /* for URLs: an alias of one index, so that its filter applies, or the index */
-    char *purge_target;        /* the same, but never an alias that imposes its own routing */
+    char *index; /* the one that is written to, behind any alias */
+
+    /* For URLs. Each is the alias where it can be, as the user may have rights to nothing else. */
+    char *target;       /* stands for that index alone */
+    char *view;         /* for writes and searches: applies the alias's filter and routing */
+    char *purge_target; /* imposes no routing */
+
     bool has_unread_template;  /* the index is missing, and no mapping was foreseen for it */
     bool is_scattered;         /* a document may be on another shard than its id's */
     const char *routing_field; /* or NULL */
@@ -66,6 +70,12 @@ bool elasticsearch_refresh(const Sink *sink, Link *link, GError **error);
  * own name. Both are NULL if there is none. */
 bool elasticsearch_describe(Sink *sink, json_t **description, char **index, bool *is_only_index,
                             GError **error);
+
+/* `alias` is one of a description's, or NULL. */
+bool elasticsearch_alias_routes(json_t *alias);
+
+/* A new query for what the borrowed one finds in the index, whatever else the view shows. */
+json_t *elasticsearch_confine(const Sink *sink, json_t *query);
 
 void elasticsearch_adopt(Sink *sink, json_t *description);
 

@@ -41,6 +41,17 @@ bool elasticsearch_describe(Sink *sink, json_t **description, char **index, bool
     return true;
 }
 
+bool elasticsearch_alias_routes(json_t *alias)
+{
+    return json_at(alias, "index_routing") || json_at(alias, "search_routing");
+}
+
+json_t *elasticsearch_confine(const Sink *sink, json_t *query)
+{
+    return json_pack("{s:{s:[{s:{s:s}}, O]}}", "bool", "filter", "term", "_index", sink->index,
+                     query);
+}
+
 static size_t read_number(json_t *settings, const char *name, size_t usual)
 {
     const char *text = json_string_at(settings, name);

@@ -22,13 +22,14 @@ bool scroll_open(Scroll *scroll, const Sink *sink, Link *link, ScrollRequest req
 {
     size_t page_size = MIN(request.page_size, (size_t)sink->max_page_size);
     *scroll = (Scroll){.link = link, .arena = arena_new(), .page_size = page_size};
-    json_t *search = json_pack("{s:O, s:I, s:s, s:b, s:b}", "query", request.query, "size",
-                               (json_int_t)page_size, "sort", "_doc", "seq_no_primary_term", true,
-                               "_source", request.with_source);
+    json_t *search =
+        json_pack("{s:o, s:I, s:s, s:b, s:b}", "query", elasticsearch_confine(sink, request.query),
+                  "size", (json_int_t)page_size, "sort", "_doc", "seq_no_primary_term", true,
+                  "_source", request.with_source);
     return elasticsearch_call(link, "POST", search, error,
                               "/%s/_search?scroll=" SCROLL_LIFE
                               "&allow_partial_search_results=false&" PAGE_FILTER "%s",
-                              sink->target, request.options) &&
+                              sink->view, request.options) &&
            begin_page(scroll, error);
 }
 

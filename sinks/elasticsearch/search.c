@@ -32,8 +32,9 @@ static bool visit_parts(Sink *sink, Selection selection, PartVisitor visit, void
 static bool count_part(Sink *sink, json_t *query, const char *options, void *data, GError **error)
 {
     Link *link = &sink->link;
-    if (!elasticsearch_call(link, "POST", json_pack("{s:O}", "query", query), error,
-                            "/%s/_count?pretty=false%s", sink->target, options) ||
+    json_t *body = json_pack("{s:o}", "query", elasticsearch_confine(sink, query));
+    if (!elasticsearch_call(link, "POST", body, error, "/%s/_count?pretty=false%s", sink->view,
+                            options) ||
         !elasticsearch_check_shards(link, error))
         return false;
     *(int64_t *)data += json_scan_integer(json_scan_member(link_reply(link), "count"));

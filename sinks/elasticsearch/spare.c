@@ -1,5 +1,6 @@
 /* Makes a second index like the live one, and moves the live one's aliases to it. */
 #include "sinks/elasticsearch/elasticsearch.h"
+#include "sinks/json_scan.h"
 
 /* What the server sets by itself, and what would keep an import out. */
 static const char *const own_settings[] = {
@@ -53,6 +54,34 @@ static json_t *define_spare(const Sink *sink, json_t *live, GError **error)
     return json_incref(definition);
 }
 
+/* Every alias moves to the spare, so what this one hides would be lost to the others. */
+static bool check_hides_nothing(Sink *sink, json_t *filter, GError **error)
+{
+    Link *link = &sink->link;
+    g_autofree char *index = g_uri_escape_string(sink->index, NULL, true);
+    if (!elasticsearch_refresh(sink, link, error) ||
+        !elasticsearch_call(link, "POST",
+                            json_pack("{s:{s:{s:O}}}", "query", "bool", "must_not", filter), error,
+                            "/%s/_count?terminate_after=1", index) ||
+        !elasticsearch_check_shards(link, error))
+        return false;
+    return json_scan_integer(json_scan_member(link_reply(link), "count")) == 0 ||
+           error_set(error, ERROR_FAILED,
+                     "alias \"%s\" shows only some of the documents of \"%s\", and a rebuild "
+                     "would lose the others; run a full-import or sync in its place",
+                     sink->endpoint.name, sink->index);
+}
+
+static bool check_alias(Sink *sink, json_t *alias, GError **error)
+{
+    if (elasticsearch_alias_routes(alias))
+        return error_set(error, ERROR_FAILED,
+                         "alias \"%s\" has its own routing, and would not find the documents of a "
+                         "rebuilt index; run a full-import or sync in its place",
+                         sink->endpoint.name);
+    return !json_at(alias, "filter") || check_hides_nothing(sink, json_at(alias, "filter"), error);
+}
+
 /* `live` is NULL if there is no index yet. */
 static bool describe_alias(Sink *sink, json_t **live, GError **error)
 {
@@ -61,10 +90,32 @@ static bool describe_alias(Sink *sink, json_t **live, GError **error)
     if (!elasticsearch_check_index(sink, error) ||
         !elasticsearch_describe(sink, live, &index, &is_only_index, error))
         return false;
-    return is_only_index ||
-           error_set(error, ERROR_FAILED,
-                     "alias \"%s\" has several indexes, and a rebuild can replace only one",
-                     sink->endpoint.name);
+    if (!is_only_index)
+        return error_set(error, ERROR_FAILED,
+                         "alias \"%s\" has several indexes, and a rebuild can replace only one",
+                         sink->endpoint.name);
+    g_autofree char *name = g_uri_unescape_string(sink->endpoint.name, NULL);
+    return check_alias(sink, json_at(*live, "aliases", name), error);
+}
+
+/* An index template may have given it the live index's aliases, which would then show each
+ * document twice and take no writes. */
+static bool create_spare(Sink *sink, json_t *live, const char *name, GError **error)
+{
+    g_autofree char *index = g_uri_escape_string(name, NULL, true);
+    json_t *definition = define_spare(sink, live, error);
+    if (!definition || !elasticsearch_call(&sink->link, "PUT", definition, error, "/%s", index))
+        return false;
+
+    g_autoptr(GString) aliases = g_string_new(sink->endpoint.name);
+    json_t *taken = json_at(live, "aliases");
+    for (void *at = json_object_iter(taken); at; at = json_object_iter_next(taken, at))
+        g_string_append_uri_escaped(g_string_append_c(aliases, ','), json_object_iter_key(at), NULL,
+                                    true);
+    g_autoptr(GError) failure = NULL;
+    return elasticsearch_call(&sink->link, "DELETE", NULL, &failure, "/%s/_alias/%s", index,
+                              aliases->str) ||
+           sink->link.status == 404 || error_move(error, &failure);
 }
 
 bool elasticsearch_make_spare(Sink *sink, char **url, char **core, GError **error)
@@ -75,13 +126,8 @@ bool elasticsearch_make_spare(Sink *sink, char **url, char **core, GError **erro
     const char *ready_made = endpoint_parameter(&sink->endpoint, "spare");
     g_autofree char *name =
         ready_made ? g_strdup(ready_made) : endpoint_spare_name(&sink->endpoint);
-    if (!ready_made) {
-        g_autofree char *escaped = g_uri_escape_string(name, NULL, true);
-        json_t *definition = define_spare(sink, live, error);
-        if (!definition ||
-            !elasticsearch_call(&sink->link, "PUT", definition, error, "/%s", escaped))
-            return false;
-    }
+    if (!ready_made && !create_spare(sink, live, name, error))
+        return false;
     *url = endpoint_sibling_url(&sink->endpoint, name);
     *core = g_steal_pointer(&name);
     return true;
