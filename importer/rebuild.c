@@ -4,6 +4,7 @@
 #include "importer/job/job_queue.h"
 #include "importer/pipeline/clean.h"
 #include "importer/pipeline/pass.h"
+#include "importer/rebuild_losses.h"
 #include "importer/sync/sync.h"
 
 typedef struct {
@@ -84,21 +85,9 @@ static bool count(Run *run, int64_t *documents, GError **error)
 static bool check_counts(Run *live, Run *spare, GError **error)
 {
     int64_t live_count = 0;
-    g_autoptr(GPtrArray) scope = clean_scope(live, error);
-    if (!scope || !count(live, &live_count, error) || !count(spare, &spare->document_count, error))
+    if (!count(live, &live_count, error) || !count(spare, &spare->document_count, error) ||
+        !rebuild_check_losses(live, spare, spare->document_count < live_count, error))
         return false;
-
-    /* A full import would have kept the old copies of rejects, and what is not its own. */
-    int64_t rejects = progress_get(spare->progress, COUNTER_FAILED);
-    bool owns_everything = scope->len > 0 && !scope->pdata[0];
-    if (spare->document_count < live_count && (rejects > 0 || !owns_everything) &&
-        !spare->options.force_clean)
-        return error_set(error, ERROR_FAILED,
-                         "the new index holds %" G_GINT64_FORMAT " documents and the live one "
-                         "%" G_GINT64_FORMAT ", and %s; forceClean=true accepts the loss",
-                         spare->document_count, live_count,
-                         rejects > 0 ? "some were rejected"
-                                     : "this config does not answer for all of them");
     spare->nameless_reject_count = 0; /* the index's own count has none of them */
     return clean_check_shrinkage(spare, live_count, error);
 }

@@ -114,6 +114,20 @@ def test_rebuild_replaces_the_index_and_keeps_the_old_one(shop, index, rebuilt):
 
 
 @one_of_each
+def test_rebuild_drops_its_own_deleted_rows_but_not_another_writers_documents(shop, index, rebuilt):
+    shop.configure(index.sink_xml, 'preImportDeleteQuery="kind:k"')
+    shop.add("1", "2")
+    shop.run()
+    shop.remove("2")
+    shop.run("rebuild")
+    index.post([{"id": "theirs", "kind": "other"}])
+    shop.add("3", "4")
+
+    assert 'such as "theirs"' in shop.run("rebuild", exits=1).output
+    assert index.ids() == ["1", "theirs"]
+
+
+@one_of_each
 def test_rebuild_fills_a_ready_made_spare_but_never_the_live_index(
     shop, index, make_index, request, rebuilt
 ):

@@ -57,6 +57,21 @@ def test_failed_rebuild_leaves_the_live_index_and_its_watermark(dihd, home, sqli
     assert daemon.complete("shop", "delta-import").added == 0
 
 
+def test_new_rows_do_not_hide_the_loss_of_a_rejects_old_copy(dihd, home, sqlite_db):
+    daemon = serve_items(dihd, home, sqlite_db)
+    sqlite_db.execute("insert into item (id, title) values (3, 'mast'), (4, cast(x'ff' as text))")
+    assert daemon.attempt("shop", "rebuild").json["rebuild"]["step"] == "done"
+    sqlite_db.execute(
+        "update item set title = cast(x'ff' as text) where id = 1",
+        "insert into item (id, title) values (5, 'keel')",
+    )
+
+    status = daemon.attempt("shop", "rebuild")
+
+    assert 'such as "1", and some were rejected' in status.json["reason"]
+    assert daemon.ids("shop") == ["1", "2", "3"]
+
+
 def test_rebuild_of_some_rows_is_refused(dihd, home, sqlite_db):
     daemon = serve_items(dihd, home, sqlite_db)
 
