@@ -37,6 +37,7 @@ struct Sink {
     const char *routing_field; /* or NULL */
 
     atomic_bool exists;
+    atomic_bool has_own_block;
     atomic_size_t max_page_size;
 
     SinkInfo info;
@@ -83,11 +84,20 @@ bool elasticsearch_has_moved(Sink *sink, bool *moved, GError **error);
 
 /* Fails if the name has come to stand for another index since it was opened. */
 bool elasticsearch_check_index(Sink *sink, GError **error);
+
+/* Makes sure that it is there, and takes writes. */
 bool elasticsearch_ensure_index(Sink *sink, Link *link, GError **error);
 
 bool elasticsearch_take_fence(Sink *sink, const Fence **fence, GError **error);
 bool elasticsearch_take_mark(Sink *sink, char **mark, GError **error);
 bool elasticsearch_holds_mark(Sink *sink, const char *mark, bool *holds, GError **error);
+
+/* block.c: a block that the site has set is neither marked nor lifted. */
+bool elasticsearch_block(Sink *sink, json_t *description, GError **error);
+bool elasticsearch_unblock(Sink *sink, Link *link, GError **error);
+
+/* Whether the index has the mark, which is then taken out of its description. */
+bool elasticsearch_take_block_mark(const char *index, json_t *description);
 
 /* lull.c */
 Lull elasticsearch_read_lull(json_t *settings);

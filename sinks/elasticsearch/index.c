@@ -36,6 +36,7 @@ bool elasticsearch_describe(Sink *sink, json_t **description, char **index, bool
                          "one, or set is_write_index",
                          name);
     *description = json_incref(json_at(indexes, found));
+    sink->has_own_block = elasticsearch_take_block_mark(found, *description);
     *index = g_strdup(found);
     *is_only_index = json_object_size(indexes) == 1;
     return true;
@@ -118,7 +119,7 @@ bool elasticsearch_ensure_index(Sink *sink, Link *link, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     if (sink->exists)
-        return true;
+        return elasticsearch_unblock(sink, link, error);
     if (!elasticsearch_call(link, "PUT", NULL, &failure, "/%s", sink->target) &&
         !elasticsearch_failed_with(link, "resource_already_exists_exception"))
         return error_move(error, &failure);

@@ -57,6 +57,8 @@ static bool sweep_part(Sink *sink, json_t *query, const char *options, void *spa
 bool elasticsearch_sweep(Sink *sink, Selection selection, const Text *spared, size_t spared_count,
                          GError **error)
 {
+    if (!elasticsearch_unblock(sink, &sink->link, error))
+        return false;
     json_auto_t *ids = json_array();
     for (size_t i = 0; i < spared_count; i++)
         json_array_append_new(ids, json_stringn(spared[i].data, spared[i].length));

@@ -133,13 +133,6 @@ bool elasticsearch_make_spare(Sink *sink, char **url, char **core, GError **erro
     return true;
 }
 
-static bool block_writes(Sink *sink, const char *index, bool is_blocked, GError **error)
-{
-    json_t *settings =
-        json_pack("{s:o}", "index.blocks.write", is_blocked ? json_true() : json_null());
-    return elasticsearch_call(&sink->link, "PUT", settings, error, "/%s/_settings", index);
-}
-
 /* An alias can take an index's name only by deleting it, so the index is first cloned. That shares
  * its files, and needs it closed to writers for a moment. */
 static bool keep_clone(Sink *sink, json_t *live, const char *clone, GError **error)
@@ -203,7 +196,7 @@ bool elasticsearch_promote(Sink *sink, Sink *spare, char **kept, GError **error)
     }
     g_autofree char *stem = endpoint_spare_name(&sink->endpoint);
     g_autofree char *clone = g_strconcat(stem, "_old", NULL);
-    if (block_writes(sink, sink->target, true, error) && keep_clone(sink, live, clone, error) &&
+    if (elasticsearch_block(sink, live, error) && keep_clone(sink, live, clone, error) &&
         move_aliases(sink, live, name, spare, error)) {
         *kept = g_steal_pointer(&clone);
         return true;
@@ -211,6 +204,6 @@ bool elasticsearch_promote(Sink *sink, Sink *spare, char **kept, GError **error)
     /* This must get through even if the job was aborted. */
     http_free(sink->link.client);
     sink->link.client = http_new(NULL);
-    block_writes(sink, sink->target, false, NULL);
+    elasticsearch_unblock(sink, &sink->link, NULL);
     return false;
 }

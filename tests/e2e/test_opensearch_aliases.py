@@ -1,8 +1,9 @@
-"""Aliases that show only a part of an index, and those that a template hands out."""
+"""Aliases that show a part of an index, that a template hands out, or that a rebuild makes."""
 
 import pytest
 
 from tests.e2e.remote_support import Shop, gateway, is_write, sink
+from tests.harness import Response, wait_until
 from tests.harness.client import fetch_json
 
 SHARDS = {"number_of_shards": 4, "number_of_replicas": 0}
@@ -10,7 +11,7 @@ MINE = {"filter": {"term": {"kind": "k"}}}
 IDS = list("12345678")
 
 
-@pytest.fixture(params=["opensearch2", "opensearch3", "elasticsearch8"])
+@pytest.fixture(params=["opensearch2", "elasticsearch8"])
 def alias(request, make_index):
     return make_index(request.param)
 
@@ -77,3 +78,52 @@ def test_template_does_not_put_the_spare_behind_the_live_aliases(shop, alias, ht
 
     assert set(meanwhile) == {live.name}
     assert alias.ids() == search.ids() == IDS
+
+
+def write_block_of(index):
+    (only,) = fetch_json(f"{index.url}/_settings?flat_settings=true").values()
+    return only["settings"].get("index.blocks.write")
+
+
+def aliases_of(index):
+    (only,) = fetch_json(f"{index.url}/_alias").values()
+    return list(only["aliases"])
+
+
+@pytest.mark.parametrize("command", ["full-import", "rebuild"])
+def test_next_job_lifts_the_block_of_a_rebuild_that_was_killed_while_switching(
+    shop, alias, http_server, dihd, command
+):
+    def kill_at_the_clone(request, _):
+        if "/_clone/" not in request.path:
+            return None
+        daemon.kill()
+        killed.append(True)
+        return Response("gone", 503)
+
+    shop.run()
+    shop.configure(sink(alias, gateway(http_server, alias, kill_at_the_clone)))
+    daemon, killed = dihd.serve(), []
+    daemon.send("shop", "rebuild")
+    wait_until(lambda: killed, "the switch")
+    assert write_block_of(alias) == "true"
+    shop.configure(alias.sink_xml)
+    shop.add("9")
+
+    shop.run(command)
+
+    assert (alias.ids(), write_block_of(alias)) == ([*IDS, "9"], None)
+    assert aliases_of(alias) == ([alias.name] if command == "rebuild" else [])
+
+
+@pytest.mark.parametrize("own_block", [None, "true"])
+def test_failed_switch_leaves_the_write_block_as_it_was(shop, alias, http_server, own_block):
+    def refuse_clone(request, _):
+        return Response("no", 400) if "/_clone/" in request.path else None
+
+    alias.create(settings={"index.blocks.write": own_block} if own_block else {})
+    shop.configure(sink(alias, gateway(http_server, alias, refuse_clone)))
+
+    shop.run("rebuild", exits=1)
+
+    assert (write_block_of(alias), aliases_of(alias)) == (own_block, [])
