@@ -26,6 +26,9 @@ static ExitCode run(const Subcommand *self, char **arguments)
         return EXIT_USAGE;
     if (g_strv_length(rest) != (solr_url ? 0 : 1))
         return subcommand_misused(self, "give either one JDBC URL or --from-solr");
+    if (solr_url && (user || tables || with_streams))
+        return subcommand_misused(self, "--user, --table and --streams are for a database; to log "
+                                        "in to Solr, set dihd.sink.user and dihd.sink.password");
     if (!settings.home_dir)
         settings.home_dir = g_strdup(".");
 

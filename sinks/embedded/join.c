@@ -34,13 +34,17 @@ static const SchemaField *find_key_field(const Corpus *corpus, const char *name,
     return field;
 }
 
-/* A key that does not fit the field equals none of its values. */
+/* A whole-number field would refuse "2.0", which all the same equals one of its values. */
 static void offer_text(void *data, Text text)
 {
+    static const SchemaField undeclared = {.kind = FIELD_ANY};
     Target *target = data;
+    bool is_whole = target->field->kind == FIELD_INT || target->field->kind == FIELD_LONG;
     for (size_t i = 0; i < target->kinds.count; i++) {
         target->key.length = 0;
-        if (match_add_key(&target->key, target->kinds.kinds[i], target->field, text, target->arena))
+        TermKind kind = target->kinds.kinds[i];
+        if (match_add_key(&target->key, kind, target->field, text, target->arena) ||
+            (is_whole && match_add_key(&target->key, kind, &undeclared, text, target->arena)))
             sieve_add(target->sieves[i], buffer_text(&target->key));
     }
 }

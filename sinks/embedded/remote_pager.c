@@ -112,7 +112,7 @@ static bool visit_documents(Pager *pager, Text response, const char *field, KeyV
         Text keys = json_scan_member(document, field);
         if (keys.data)
             visit_keys(pager, keys, visit, data);
-        else if (params_get(pager->params, "fq"))
+        else if (g_str_equal(params_get(pager->params, "cursorMark"), "*"))
             return error_set(error, ERROR_REQUEST,
                              "field %s is not stored there, and has no docValues", field);
     }
@@ -143,7 +143,8 @@ static bool read_page(Pager *pager, Page *page, GError **error)
            fail(pager, page->response.data ? "no nextCursorMark" : "no page of documents", error);
 }
 
-/* `fl` passes over a field that is unknown or not stored; the first page's filter shows both. */
+/* `fl` passes over a field that is unknown or not stored; the first page's filter shows both.
+ * Solr's own join reads /export, so a site's defaults for /select must not choose the keys. */
 static Params *page_params(const Join *join)
 {
     g_autofree char *has_key = g_strconcat(join->from, ":*", NULL);
@@ -151,6 +152,8 @@ static Params *page_params(const Join *join)
     Params *params = params_new();
     params_add(params, JOIN_HOPS_PARAMETER, hops);
     params_add(params, "q", join->inner_text);
+    params_add(params, "defType", "lucene");
+    params_add(params, "omitHeader", "false");
     params_add(params, "fq", has_key);
     params_add(params, "fl", join->from);
     params_add(params, "cursorMark", "*");
@@ -176,7 +179,7 @@ bool remote_pager_read(const char *url, const Join *join, KeyVisitor visit, void
         if (g_strcmp0(page.next_mark, params_get(pager.params, "cursorMark")) == 0)
             return true;
         params_set(pager.params, "cursorMark", page.next_mark);
-        params_remove(pager.params, "fq");
+        params_set(pager.params, "fq", "*:*");
         has_page = ask(&pager, "/select", pager.params, error);
     }
     return false;

@@ -65,24 +65,30 @@ static bool check_routing(const Inspection *inspection, const char *to, GError *
     return true;
 }
 
-static void check_key(const Inspection *inspection, const Schema *schema, const char *index,
-                      const char *from, bool is_routed)
+static bool is_whole_number(const SchemaField *field)
 {
-    const SchemaField *key = schema_find_exact(schema, from);
-    if (!key || !key->doc_values)
-        report(inspection,
-               "the join key \"%s\" of \"%s\" is exported, so it must be a field with "
-               "docValues=\"true\"",
-               from, index);
-    else if (is_routed && (key->kind != FIELD_STRING || key->multi_valued))
-        report(inspection,
-               "the join key \"%s\" of \"%s\" is hashed in a routed join, so it must be a single "
-               "string",
-               from, index);
+    return field->kind == FIELD_INT || field->kind == FIELD_LONG;
+}
+
+/* What `from` must be and is not, or NULL. */
+static const char *find_lack(const SchemaField *from, const SchemaField *to, bool is_routed)
+{
+    if (!from || !from->doc_values)
+        return "is exported, so it must be a field with docValues=\"true\"";
+    if (from->multi_valued)
+        return "is sorted by, so it must have a single value";
+    if (is_routed && from->kind != FIELD_STRING)
+        return "is hashed in a routed join, so it must be a string";
+    bool fits = is_whole_number(from)
+                    ? !to || is_whole_number(to)
+                    : from->kind == FIELD_STRING &&
+                          (!to || to->kind == FIELD_STRING || to->kind == FIELD_TEXT);
+    return fits ? NULL
+                : "and the field that it joins to must both be strings, or both whole numbers";
 }
 
 static bool check_from_side(const Inspection *inspection, const char *index, const char *from,
-                            bool is_routed, GError **error)
+                            const char *to, bool is_routed, GError **error)
 {
     SolrClient *client = &inspection->sink->client;
     g_autofree char *escaped = g_uri_escape_string(index, NULL, true);
@@ -94,9 +100,13 @@ static bool check_from_side(const Inspection *inspection, const char *index, con
         return true;
     }
     g_autoptr(Schema) schema = schema_parse(link_reply(&client->link), client->link.url, error);
-    if (schema)
-        check_key(inspection, schema, index, from, is_routed);
-    return schema != NULL;
+    if (!schema)
+        return false;
+    const char *lack = find_lack(schema_find_exact(schema, from),
+                                 schema_find_exact(inspection->sink->schema, to), is_routed);
+    if (lack)
+        report(inspection, "the join key \"%s\" of \"%s\" %s", from, index, lack);
+    return true;
 }
 
 static bool check_join(const Inspection *inspection, const char *query, GError **error)
@@ -112,7 +122,7 @@ static bool check_join(const Inspection *inspection, const char *query, GError *
     if (is_routed && !is_router_field && !check_routing(inspection, to, error))
         return false;
     bool is_elsewhere = strstr(query, "solrUrl=") || strstr(query, "zkHost=");
-    return is_elsewhere || check_from_side(inspection, index, from, is_routed, error);
+    return is_elsewhere || check_from_side(inspection, index, from, to, is_routed, error);
 }
 
 static bool check_all(const Inspection *inspection, json_t *setting, GError **error)

@@ -11,6 +11,7 @@ from tests.harness import Response, data_config, fetch_json
 from tests.harness.cache import REPOSITORY
 from tests.harness.dihd import BINARY
 from tests.harness.index import solr_documents
+from tests.harness.servers.solr import SOLRCONFIG
 from tests.harness.servers.solrcloud import SolrCollection
 
 CONFORMANCE_SCHEMA = Path(__file__).parents[1] / "conformance/solr/schema.xml"
@@ -149,6 +150,28 @@ def test_keys_from_solr_are_cached_for_the_ttl(serve, solr_core, solr9):
     daemon.complete("products")
     assert ids(daemon, query()) == CHEAP_PRODUCTS
     assert ids(daemon, query("ttl=0")) == []
+
+
+def test_defaults_of_a_remote_search_handler_choose_no_keys(serve, make_index, solr9):
+    handler = """class="solr.SearchHandler"><lst name="defaults"><str name="defType">dismax</str>
+      <str name="qf">id</str><str name="fq">price_i:0</str></lst></requestHandler>"""
+    offers = make_index(
+        "solr9", solrconfig=SOLRCONFIG.replace('class="solr.SearchHandler"/>', handler)
+    )
+    first_page = [{"id": f"a{n}", "product_s": "none", "price_i": 1} for n in range(50_000)]
+    offers.post(first_page + OFFERS)
+
+    query = join(f'solrUrl="{solr9.url}"', index=offers.name) + CHEAP
+
+    assert ids(serve(solr9.url), query) == CHEAP_PRODUCTS
+
+
+def test_remote_decimal_key_equals_a_whole_number(serve, home, http_server):
+    home.write("products/conf/schema.xml", CONFORMANCE_SCHEMA.read_text())
+    page = '{"response":{"docs":[{"k":7.0},{"k":8.5}]},"nextCursorMark":"*"}'
+    http_server.route("/solr/offers/select", Response(page))
+    query = join(f'solrUrl="{http_server.url}/solr"', "k", "number_l") + CHEAP
+    assert ids(serve(f"{http_server.url}/solr"), query) == ["7"]
 
 
 def test_solrcloud_gives_the_same_ids(serve, make_index, solrcloud):

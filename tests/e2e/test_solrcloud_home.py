@@ -7,6 +7,7 @@ import pytest
 from tests.e2e.remote_support import SOON, Shop, solrconfig_with
 from tests.harness.cache import REPOSITORY
 from tests.harness.client import fetch, fetch_json
+from tests.harness.servers.solr import SCHEMA
 
 EXAMPLE = REPOSITORY / "examples/join"
 JOIN = '{!join method="crossCollection" fromIndex="offers" from="product_id" to="id"}'
@@ -58,6 +59,38 @@ def test_check_names_what_would_break_the_join(dihd, example, make_index, home):
 
     assert "router.field=id" in report
     assert "docValues" in report
+
+
+def test_check_names_the_keys_that_solr_cannot_join(dihd, sqlite_db, make_index):
+    schema = SCHEMA.replace('Field"/>', 'Field" docValues="true"/>').replace(
+        'BinaryField" docValues="true"', 'BinaryField"'
+    )
+    offers = make_index("solrcloud", schema=schema)
+    pairs = {"a_s": "b_ss", "a_i": "b_l", "a_ss": "id", "a_d": "b_d", "a_l": "id", "b_s": "b_i"}
+    joins = {
+        key: f"{{!join method=crossCollection fromIndex={offers.name} from={key} to={to} v=*:*}}"
+        for key, to in pairs.items()
+    }
+    handlers = [
+        f"""<requestHandler name="/{key}" class="solr.SearchHandler">
+        <lst name="defaults"><str name="q">{join}</str></lst></requestHandler>"""
+        for key, join in joins.items()
+    ]
+    products = make_index("solrcloud", schema=schema, solrconfig=solrconfig_with(*handlers))
+    for each in (offers, products):
+        each.post([{"id": "1", **dict.fromkeys([*pairs, *pairs.values()], "1")}])
+    Shop(dihd, sqlite_db).configure(products.sink_xml)
+
+    report = dihd.check().output
+
+    failing = [key for key in pairs if fetch(f"{products.url}/{key}").status != 200]
+    assert [key for key in pairs if f'join key "{key}"' in report] == failing
+    assert failing == ["a_ss", "a_d", "a_l", "b_s"]
+
+
+def test_init_from_solr_does_not_pass_over_a_database_option(dihd, http_server):
+    result = dihd.call("init", "--home", dihd.home.path, "--from-solr", http_server.url, "--user=x")
+    assert (result.returncode, "dihd.sink.user" in result.output) == (2, True)
 
 
 def test_init_copies_configs_and_each_collections_own_watermarks(
