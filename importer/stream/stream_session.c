@@ -206,13 +206,11 @@ static bool make_visible(Session *session, Round round, GError **error)
 static bool check_index(Session *session, GError **error)
 {
     Run *run = session->run;
-    Sink *named = NULL;
-    if (!RUN_RETRYING(run, (named = run->driver->open(&run->sink_setup, error)), error))
+    bool moved = false;
+    if (!RUN_RETRYING(run, run->driver->has_moved(run->sink, &moved, error), error))
         return false;
-    session->has_index_moved =
-        !g_str_equal(run->driver->info(named)->identity, run->index->identity);
-    run->driver->close(named);
-    return !session->has_index_moved;
+    session->has_index_moved = moved;
+    return !moved;
 }
 
 static bool take_round(Session *session, GError **error)

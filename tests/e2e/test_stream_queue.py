@@ -312,6 +312,24 @@ def test_an_index_that_is_removed_is_filled_again(dihd, sqlite_db, opensearch_in
     await_equal(opensearch_index.ids, ["1", "2"], daemon)
 
 
+def test_a_stream_leaves_an_embedded_index_that_is_deleted(dihd, sqlite_db):
+    daemon = serve(dihd, sqlite_db, None, sink='<sink type="embedded"/>')
+    sqlite_db.insert("item", [(1, "oar")])
+    wait_until(lambda: queue_length(sqlite_db) == 0)
+    (dihd.home.path / ".dihd/index/shop.db").unlink()
+    sqlite_db.insert("item", [(2, "sail")])
+    wait_until(lambda: "2" in daemon.ids("shop"))
+
+
+def test_a_stream_reads_the_schema_once(dihd, sqlite_db, solr9, solr_core, make_proxy):
+    proxy = make_proxy(solr9.port)
+    serve(dihd, sqlite_db, None, sink=solr_core.sink_xml.replace(str(solr9.port), str(proxy.port)))
+    for number in range(3):
+        sqlite_db.insert("item", [(number, "oar")])
+        wait_until(lambda: queue_length(sqlite_db) == 0)
+    assert proxy.requests.count(b"/schema?") == 1
+
+
 def test_with_no_update_log_what_is_acknowledged_outlasts_a_crash(dihd, sqlite_db, make_index):
     core = make_index("solr9", solrconfig=SOLRCONFIG.replace("<updateLog/>", ""))
     serve(dihd, sqlite_db, core)
