@@ -36,6 +36,12 @@ def scripted(run, body, query="select 1 as id"):
     return documents
 
 
+def test_a_script_that_names_no_function_is_told_how_to(run, dihd):
+    result, _ = run("select 1 as id", "script", script="function f(row) { return row; }")
+    for refusal in (result, dihd.check("--offline")):
+        assert (refusal.returncode, "script:FUNCTION" in refusal.output) == (1, True)
+
+
 FIELDS = [
     ("Regex", r'regex="(\d+)" groupNames="out"', "no 42", "42"),
     ("Regex", 'sourceColName="V" splitBy=""', "aé", ["a", "é"]),
@@ -234,3 +240,15 @@ def test_abort_stops_a_script(dihd, run, body):
     wait_until(lambda: "begun" in daemon.log)
     daemon.send("core", "abort")
     assert "Aborted" in daemon.wait("core").messages
+
+
+def test_a_script_sees_each_child_row_once_however_large_its_siblings(run, dihd):
+    count = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 60)"
+    children = """<entity name="counted" query="select ${r.id} as seen" transformer="script:f"/>
+      <entity name="late" query="select hex(zeroblob((${r.id} > 30) * 500000)) as unused">
+        <field column="unused" name="$unused"/></entity>"""
+    script = "var rows = 0; function f(row) { row.put('seen', ++rows); return row; }"
+    run.add_core(f"{count} select i as id from n", "", children, script)
+    daemon = dihd.serve()
+    daemon.complete("core")
+    assert sorted(int(each["seen"][0]) for each in daemon.docs("core")) == list(range(1, 61))

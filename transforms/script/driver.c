@@ -154,6 +154,9 @@ static bool check_element(const TransformSetup *setup, GError **error)
     static const char *const names[] = {"javascript", "js",       "ecmascript", "nashorn",
                                         "rhino",      "graal.js", NULL};
     const Element *element = setup->config->script;
+    if (!setup->argument)
+        return element_fail(setup->entity->element, error,
+                            "name the function to call, as in script:FUNCTION");
     if (!element)
         return element_fail(setup->entity->element, error,
                             "script:%s needs a <script> element that defines it", setup->argument);
