@@ -177,7 +177,7 @@ const Subcommand check_command = {
 static ExitCode print_reference(const Subcommand *self, char **arguments)
 {
     g_auto(HomeSettings) settings = {0};
-    g_auto(GStrv) rest = subcommand_begin(self, (const GOptionEntry[]){{0}}, arguments, &settings);
+    g_auto(GStrv) rest = subcommand_begin(self, NULL, arguments, &settings);
     if (!rest)
         return EXIT_USAGE;
     g_autofree char *page = vocabulary_reference();
