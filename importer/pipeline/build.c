@@ -8,6 +8,7 @@
 #include "importer/pipeline/key.h"
 #include "importer/pipeline/mapper.h"
 #include "importer/pipeline/reading.h"
+#include "importer/pipeline/share.h"
 #include "importer/pipeline/trace.h"
 
 /* What children will cost is unknown until they are fetched, so pages start small and then follow
@@ -161,11 +162,9 @@ static bool read_some(Level *level, GError **error)
 
     bool is_shared_out = !site.parent && role != QUERY_ROWS_BY_KEY;
     for (size_t i = first_new; i < page->rows.count; i++) {
-        if (is_shared_out && !key_row_is_in_partition(node, page->rows.rows[i]))
-            continue;
         if (node->stage_count > 0 || node->tree->builds_one_by_one)
             transform_session_next_document(node->tree->run->session);
-        if (!record_make(&site, page->rows.rows[i], error))
+        if (!(is_shared_out ? share_make_records : record_make)(&site, page->rows.rows[i], error))
             return false;
     }
     return true;
@@ -258,7 +257,7 @@ bool build_all(Tree *tree, QueryRole role, GError **error)
 {
     Build build = {.wants_changed_rows = role == QUERY_CHANGED_ROWS};
     const Scope *scope = &tree->scope;
-    return walk(&build, &tree->root, &scope, NULL, 1, error);
+    return share_check(&tree->root, error) && walk(&build, &tree->root, &scope, NULL, 1, error);
 }
 
 bool build_rows(Tree *tree, const RowList *rows, GError **error)

@@ -167,16 +167,3 @@ bool key_is_in_partition(const Node *node, Text key)
     return options->partition_count == 0 ||
            spread(node, key) % options->partition_count == options->partition_index;
 }
-
-bool key_row_is_in_partition(const Node *node, const Row *row)
-{
-    if (node->tree->run->options.partition_count == 0)
-        return true;
-
-    /* With no key, only the first column: a row that changes between two jobs' reads of it must
-     * not move to a share that has already passed it by. */
-    g_auto(Buffer) key = {0};
-    if (!key_write(node, row, &key) && key.length == 0 && row->count > 0)
-        value_write_text(&row->cells[0].value, &key);
-    return key_is_in_partition(node, buffer_text(&key));
-}

@@ -24,6 +24,5 @@ bool key_document_id(Node *node, const Row *key, Arena *arena, Text *id, GError 
 
 bool key_fail_missing(const Node *node, const Row *row, GError **error);
 
-/* Whether a top-level row, or else a key as key_write() gives it, is this job's share. */
-bool key_row_is_in_partition(const Node *node, const Row *row);
+/* Whether a key, as key_write() gives it, is this job's share. */
 bool key_is_in_partition(const Node *node, Text key);

@@ -38,6 +38,7 @@ typedef struct Node {
     json_t *trace;          /* likewise; its part of the run's */
     bool has_noted_id_form; /* see key.h */
     bool has_made_ids;
+    bool has_met_keyless_row; /* in a partition */
 } Node;
 
 struct Tree {
