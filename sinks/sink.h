@@ -32,8 +32,9 @@ typedef struct {
     size_t batch_documents; /* a good size for one request */
     size_t batch_bytes;
     bool confirms_only_on_commit; /* a crash can lose what was acknowledged before a hard commit */
-    bool has_no_ids; /* a write replaces nothing, and nothing tells old documents from new */
-    bool makes_ids;  /* so a document that has none must be sent with none */
+    bool has_no_ids;        /* a write replaces nothing, and nothing tells old documents from new */
+    bool makes_ids;         /* so a document that has none must be sent with none */
+    bool stores_as_encoded; /* encode() gives JSON, and that is what list() gives back */
 } SinkInfo;
 
 typedef enum {
