@@ -9,15 +9,15 @@
 #define MAX_CONNECTIONS (4 * (CROWD_MAX_IDLE + CROWD_MAX_BLOCKED))
 #define SILENCE_TIMEOUT_S 60
 
-/* Beside a request's head: some 60 bytes for each header in it, and the reply's own head. */
-#define CONNECTION_EXTRA_BYTES (4 * KIB)
+/* For a request's head, and some 60 bytes for each header in it. libmicrohttpd zeroes it after each
+ * request, so all of it stays resident. */
+#define CONNECTION_MEMORY_BYTES (64 * KIB)
 
 struct Listener {
     int socket_fd; /* -1 once the daemon owns it */
     char *url;
     char *certificate;
     char *key;
-    size_t connection_bytes; /* libmicrohttpd zeroes it all after each request, so it is resident */
     const Site *site;
     Crowd *crowd;
     struct MHD_Daemon *daemon;
@@ -68,9 +68,7 @@ static bool take_port(Listener *listener, const ListenerSettings *settings, GErr
 Listener *listener_open(const ListenerSettings *settings, GError **error)
 {
     g_autoptr(Listener) listener = g_new(Listener, 1);
-    *listener = (Listener){.socket_fd = -1,
-                           .connection_bytes = settings->head_bytes + CONNECTION_EXTRA_BYTES,
-                           .crowd = crowd_new()};
+    *listener = (Listener){.socket_fd = -1, .crowd = crowd_new()};
     if (settings->certificate_file &&
         (!g_file_get_contents(settings->certificate_file, &listener->certificate, NULL, error) ||
          !g_file_get_contents(settings->key_file, &listener->key, NULL, error)))
@@ -136,7 +134,7 @@ bool listener_start(Listener *listener, const Site *site, GError **error)
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listener->socket_fd, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, NULL},
-        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, (intptr_t)listener->connection_bytes, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY_BYTES, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, SILENCE_TIMEOUT_S, NULL},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, listener},
         {MHD_OPTION_URI_LOG_CALLBACK, (intptr_t)on_request_line, listener},

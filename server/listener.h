@@ -8,7 +8,6 @@ typedef struct {
     uint16_t port;                /* 0: any that is free */
     const char *certificate_file; /* PEM; NULL for plain HTTP */
     const char *key_file;
-    size_t head_bytes; /* the room for a request's line and headers */
 } ListenerSettings;
 
 typedef struct Listener Listener;

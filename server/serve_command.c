@@ -1,20 +1,13 @@
 #include "server/serve_command.h"
 
-#include "base/limits.h"
 #include "server/listener.h"
 #include "server/process.h"
 
 #define DEFAULT_PORT 8985
 #define DEFAULT_ADDRESS "127.0.0.1"
 
-/* Every open connection holds this much. Solr's own default is the least. */
-#define LEAST_HEADER_KIB 8
-#define DEFAULT_HEADER_KIB 16
-#define MOST_HEADER_KIB 1024
-
 typedef struct {
     int port;
-    int header_kib;
     char *bind;
     char *certificate_file;
     char *key_file;
@@ -38,13 +31,9 @@ static bool read_listener_settings(const ServeFlags *flags, ListenerSettings *se
     bool is_default = !flags->bind || g_str_equal(flags->bind, "localhost");
     *settings = (ListenerSettings){.port = (uint16_t)flags->port,
                                    .certificate_file = flags->certificate_file,
-                                   .key_file = flags->key_file,
-                                   .head_bytes = (size_t)flags->header_kib * KIB};
+                                   .key_file = flags->key_file};
     if (flags->port < 0 || flags->port > UINT16_MAX)
         return error_set(error, ERROR_REQUEST, "--port must be from 0 to %d", UINT16_MAX);
-    if (flags->header_kib < LEAST_HEADER_KIB || flags->header_kib > MOST_HEADER_KIB)
-        return error_set(error, ERROR_REQUEST, "--header-kib must be from %d to %d",
-                         LEAST_HEADER_KIB, MOST_HEADER_KIB);
     if (!flags->certificate_file != !flags->key_file)
         return error_set(error, ERROR_REQUEST, "--tls-cert and --tls-key go together");
     return address_parse(is_default ? DEFAULT_ADDRESS : flags->bind, &settings->address) ||
@@ -82,14 +71,12 @@ static bool serve(const HomeSettings *settings, const ListenerSettings *listenin
 
 static ExitCode run(const Subcommand *self, char **arguments)
 {
-    g_auto(ServeFlags) flags = {.port = DEFAULT_PORT, .header_kib = DEFAULT_HEADER_KIB};
+    g_auto(ServeFlags) flags = {.port = DEFAULT_PORT};
     const GOptionEntry options[] = {
         {"port", 0, 0, G_OPTION_ARG_INT, &flags.port,
          "The port to listen on (" G_STRINGIFY(DEFAULT_PORT) ")", "N"},
         {"bind", 0, 0, G_OPTION_ARG_FILENAME, &flags.bind,
          "The address to listen on (" DEFAULT_ADDRESS ")", "ADDRESS"},
-        {"header-kib", 0, 0, G_OPTION_ARG_INT, &flags.header_kib,
-         "The room for a request's URL and headers (" G_STRINGIFY(DEFAULT_HEADER_KIB) ")", "N"},
         {"credentials", 0, 0, G_OPTION_ARG_FILENAME, &flags.access.credentials_file,
          "Require a password or token from this file", "FILE"},
         {"trust", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &flags.access.trusted_networks,

@@ -136,28 +136,10 @@ def test_a_body_that_does_not_announce_its_length(idle, path, limit_mib):
 
 
 def test_query_is_answered_however_many_parameters_it_has(dihd, source):
-    daemon = dihd.serve("--header-kib", "60")
+    daemon = dihd.serve()
     url = "/solr/shop/dataimport?wt=json"
 
     assert daemon.fetch(url + "&a=1" * 9000).json["status"] == "idle"
     refusal = daemon.fetch(url + "&a=1" * 11000)
     assert (refusal.status, "at most 10000 parameters" in refusal.text) == (400, True)
     assert daemon.fetch(url + "&a=1" * 17000).status == 414
-
-
-def test_a_url_and_headers_have_16_kib_unless_given_more(dihd, source):
-    daemon = dihd.serve()
-    url = "/solr/shop/dataimport?wt=json"
-
-    assert daemon.fetch(url + "&a=1" * 4000).json["status"] == "idle"
-    for headers in [{"X-Token": "a" * 16_000}, {"Cookie": "a" * 8000}]:
-        form = headers | {"Content-Type": "application/x-www-form-urlencoded"}
-        assert daemon.fetch(url, "a=" + "1" * MIB, headers=form).json["status"] == "idle"
-    assert daemon.fetch(url + "&a=1" * 6000).status == 414
-    assert daemon.fetch(url, headers={"X-Token": "a" * 24_000}).status == 431
-
-
-@pytest.mark.parametrize("kib", ["-1", "7", "1025"])
-def test_room_for_headers_that_makes_no_sense_is_refused(dihd, home, kib):
-    result = dihd.call("serve", "--home", home.path, f"--header-kib={kib}")
-    assert (result.returncode, "from 8 to 1024" in result.stderr) == (2, True)
