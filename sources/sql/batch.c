@@ -65,7 +65,7 @@ static bool choose_batcher(Batch *batch, Database *database, GError **error)
     return !obstacle || error_set(error, ERROR_FAILED, "%s", obstacle);
 }
 
-bool batch_prepare(Batch *batch, const SourceSetup *setup, Database *database, bool may_read_ahead,
+bool batch_prepare(Batch *batch, const SourceSetup *setup, Database *database, ScanTurn *turn,
                    Arena *arena, GError **error)
 {
     Pattern *pattern = &batch->pattern;
@@ -76,7 +76,7 @@ bool batch_prepare(Batch *batch, const SourceSetup *setup, Database *database, b
         !batch->batcher->prepare(pattern, database, arena, error))
         return false;
     if (batch->batcher == &mysql_batcher && key_range_suits(pattern))
-        batch->ranges = range_reader_new(setup, pattern, database, may_read_ahead);
+        batch->ranges = range_reader_new(setup, pattern, database, turn);
     return true;
 }
 

@@ -18,7 +18,7 @@ const char *batch_parse(Batch *batch, const Query *query, Database *database, co
                         Arena *arena);
 
 /* The rest of the plan. Here and below, ERROR_FAILED means that the query should run as written. */
-bool batch_prepare(Batch *batch, const SourceSetup *setup, Database *database, bool may_read_ahead,
+bool batch_prepare(Batch *batch, const SourceSetup *setup, Database *database, ScanTurn *turn,
                    Arena *arena, GError **error);
 
 /* For one that has been prepared, or zeroed. */

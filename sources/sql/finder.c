@@ -15,7 +15,7 @@ struct Finder {
     const RowRules *rules;
     Arena *arena;
     LookupCache *cache; /* NULL unless it may cache */
-    bool may_read_ahead;
+    ScanTurn *turn;     /* NULL unless it may read ahead */
 
     Batch batch;
     bool is_prepared;
@@ -36,17 +36,13 @@ typedef struct {
 } Search;
 
 Finder *finder_new(const SourceSetup *setup, Query *query, Database *database,
-                   const RowRules *rules, bool may_read_ahead)
+                   const RowRules *rules, ScanTurn *turn)
 {
     Finder *finder = g_new(Finder, 1);
-    *finder = (Finder){setup,
-                       query,
-                       database,
-                       rules,
-                       arena_new(),
-                       .cache = setup->may_cache ? lookup_cache_new() : NULL,
-                       .may_read_ahead = may_read_ahead,
-                       .batch_size = MAX_KEYS_IN_BATCH};
+    *finder = (Finder){setup,        query,
+                       database,     rules,
+                       arena_new(),  .cache = setup->may_cache ? lookup_cache_new() : NULL,
+                       .turn = turn, .batch_size = MAX_KEYS_IN_BATCH};
     return finder;
 }
 
@@ -83,8 +79,8 @@ static bool prepare(Finder *finder, const Scope *scope, GError **error)
     const char *obstacle =
         batch_parse(&finder->batch, finder->query, finder->database, scope, finder->arena);
     g_autoptr(GError) cause = NULL;
-    if (!obstacle && !batch_prepare(&finder->batch, finder->setup, finder->database,
-                                    finder->may_read_ahead, finder->arena, &cause)) {
+    if (!obstacle && !batch_prepare(&finder->batch, finder->setup, finder->database, finder->turn,
+                                    finder->arena, &cause)) {
         if (!error_is(cause, ERROR_FAILED))
             return error_move(error, &cause);
         obstacle = cause->message;

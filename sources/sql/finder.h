@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sources/sql/convert.h"
+#include "sources/sql/key_tape.h"
 #include "sources/sql/query.h"
 
 /* What the <dataSource> does to the rows of every statement. */
@@ -12,9 +13,9 @@ typedef struct {
 
 typedef struct Finder Finder;
 
-/* All four must outlive it. */
+/* All five must outlive it. With no `turn`, nothing is read ahead. */
 Finder *finder_new(const SourceSetup *setup, Query *query, Database *database,
-                   const RowRules *rules, bool may_read_ahead);
+                   const RowRules *rules, ScanTurn *turn);
 void finder_free(Finder *finder);
 
 /* As SourceDriver's look_up() and why_not_batched(). */

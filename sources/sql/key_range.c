@@ -12,7 +12,8 @@
 bool key_range_suits(const Pattern *pattern)
 {
     return pattern->slot_count == 1 && pattern->slots[0].domain == KEYS_INTEGER &&
-           pattern_reads_one_table(pattern) && !shape_merges_rows(&pattern->shape);
+           pattern_reads_one_table(pattern) && !shape_merges_rows(&pattern->shape) &&
+           !pattern->shape.having.length;
 }
 
 bool key_range_find(Keys keys, Arena *arena, KeyRange *range)
@@ -75,29 +76,20 @@ static void write_where(const Pattern *pattern, int64_t first, int64_t last, Buf
         TEXT_ARGS(slot->column), TEXT_ARGS(text_between(text_end(slot->place), text_end(where))));
 }
 
-void key_range_write(const Pattern *pattern, const KeyRange *range, const char *index, Buffer *out)
+void key_range_write(const Pattern *pattern, const KeyRange *range, const Walk *walk, Buffer *out)
 {
-    const Shape *shape = &pattern->shape;
-    Text column = pattern->slots[0].column;
     write_select(pattern, range->first, out);
     buffer_add_string(out, " FORCE INDEX (");
-    sql_write_name(shape->syntax, text_of(index), out);
+    sql_write_name(pattern->shape.syntax, text_of(walk->index), out);
     buffer_add_char(out, ')');
     write_where(pattern, range->first, range->last, out);
-    write_gaps(column, range, out);
-
-    /* One key's rows come in the order of the index. Unless it is told to keep that, the server may
-     * fetch those of a range in the order of the table. */
-    buffer_add_string(out, " ORDER BY ");
-    buffer_add_text(out, shape->order_by.length ? shape->order_by : column);
+    write_gaps(pattern->slots[0].column, range, out);
+    buffer_add_format(out, " ORDER BY %.*s", TEXT_ARGS(walk->order));
 }
 
-void key_range_write_rest(const Pattern *pattern, int64_t first, Buffer *out)
+void key_range_write_rest(const Pattern *pattern, int64_t first, Text order, Buffer *out)
 {
-    Text order_by = pattern->shape.order_by;
     write_select(pattern, first, out);
     write_where(pattern, first, INT64_MAX, out);
-    buffer_add_string(out, " ORDER BY " BATCH_ORDINAL);
-    if (order_by.length)
-        buffer_add_format(out, ", %.*s", TEXT_ARGS(order_by));
+    buffer_add_format(out, " ORDER BY " BATCH_ORDINAL ", %.*s", TEXT_ARGS(order));
 }

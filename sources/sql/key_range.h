@@ -12,14 +12,20 @@ typedef struct {
     bool *is_key;    /* by offset */
 } KeyRange;
 
+/* How the server goes through a range. */
+typedef struct {
+    const char *index;
+    Text order; /* of one key's rows: the query's ORDER BY, or else the columns of the index */
+} Walk;
+
 /* For a pattern that has been prepared, and that key_join_obstacle() lets through. */
 bool key_range_suits(const Pattern *pattern);
 
 /* False if the keys are too few or too far apart. */
 bool key_range_find(Keys keys, Arena *arena, KeyRange *range);
 
-void key_range_write(const Pattern *pattern, const KeyRange *range, const char *index, Buffer *out);
+void key_range_write(const Pattern *pattern, const KeyRange *range, const Walk *walk, Buffer *out);
 
-/* Adds the query for every key from `first` on, which is above 0. It ends in an ORDER BY that keeps
- * each key's rows together, and to which more can be added. */
-void key_range_write_rest(const Pattern *pattern, int64_t first, Buffer *out);
+/* Adds the query for every key from `first` on, which is above 0. Its rows come by key, and those
+ * of one key by `order`. */
+void key_range_write_rest(const Pattern *pattern, int64_t first, Text order, Buffer *out);

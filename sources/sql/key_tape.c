@@ -1,5 +1,7 @@
 #include "sources/sql/key_tape.h"
 
+#include <sys/statvfs.h>
+
 #include "base/limits.h"
 #include "base/row_codec.h"
 #include "base/tape.h"
@@ -8,10 +10,16 @@
 
 #define PAGE_BYTES (128 * KIB)
 #define READ_BYTES (64 * KIB)
+#define MAX_BYTES (512 * MIB)
+
+/* The job's state is on the same disk, and the job fails if that cannot be written. */
+#define MIN_FREE_BYTES_PER_BYTE 4
 
 struct KeyTape {
     const SourceSetup *setup;
+    ScanTurn *turn;
     int64_t first;
+    size_t room_bytes;
     Cancel *cancel;
     pthread_t thread;
 
@@ -24,6 +32,22 @@ struct KeyTape {
     int64_t passed; /* some rows of this key may have been read, and none of any later one */
     atomic_bool is_whole;
 };
+
+ScanTurn *key_tape_turn(const SourceSetup *setup)
+{
+    static const char key[] = "sql:scan";
+    if (!g_datalist_get_data(setup->commons, key))
+        g_datalist_set_data_full(setup->commons, key, g_new0(ScanTurn, 1), g_free);
+    return g_datalist_get_data(setup->commons, key);
+}
+
+size_t key_tape_room_bytes(const SourceSetup *setup)
+{
+    struct statvfs disk;
+    if (statvfs(setup->scratch_dir, &disk) != 0)
+        return 0;
+    return MIN(MAX_BYTES, disk.f_bavail * disk.f_frsize / MIN_FREE_BYTES_PER_BYTE);
+}
 
 static bool copy_row(KeyTape *tape, Row *row, Arena *arena, Buffer *encoded, GError **error)
 {
@@ -38,8 +62,8 @@ static bool copy_row(KeyTape *tape, Row *row, Arena *arena, Buffer *encoded, GEr
     row_encode(row, encoded);
     Record record = {{(const char *)&key, sizeof key}, buffer_text(encoded)};
     return tape_append(&tape->rows, record, error) &&
-           (tape_length(&tape->rows) <= KEY_TAPE_MAX_BYTES ||
-            error_set(error, ERROR_FAILED, "its rows take over %zu MiB", KEY_TAPE_MAX_BYTES / MIB));
+           (tape_length(&tape->rows) <= tape->room_bytes ||
+            error_set(error, ERROR_FAILED, "its rows take over %zu KiB", tape->room_bytes / KIB));
 }
 
 static bool copy_rows(KeyTape *tape, GError **error)
@@ -72,18 +96,21 @@ static void *record(void *data)
     KeyTape *tape = data;
     const char *entity = tape->setup->entity->name;
     g_autoptr(GError) error = NULL;
-    if (copy_rows(tape, &error) && rewind_tape(tape, &error)) {
-        tape->is_whole = true;
-        g_debug("entity \"%s\": its rows have been read ahead", entity);
-    } else {
+    bool is_whole = copy_rows(tape, &error) && rewind_tape(tape, &error);
+    if (!is_whole)
         tape_clear(&tape->rows);
-        g_debug("entity \"%s\": its rows were not read ahead: %s", entity, error->message);
-    }
     g_clear_pointer(&tape->database, database_free);
+    tape->is_whole = is_whole;
+    tape->turn->is_taken = false;
+    if (is_whole)
+        g_debug("entity \"%s\": its rows have been read ahead", entity);
+    else
+        g_debug("entity \"%s\": its rows were not read ahead: %s", entity, error->message);
     return NULL;
 }
 
-KeyTape *key_tape_start(const SourceSetup *setup, Text sql, int64_t first, GError **error)
+KeyTape *key_tape_start(const SourceSetup *setup, ScanTurn *turn, Text sql, int64_t first,
+                        GError **error)
 {
     g_autoptr(Cancel) cancel = cancel_new(setup->cancel);
     Database *database =
@@ -92,7 +119,9 @@ KeyTape *key_tape_start(const SourceSetup *setup, Text sql, int64_t first, GErro
         return NULL;
     KeyTape *tape = g_new(KeyTape, 1);
     *tape = (KeyTape){.setup = setup,
+                      .turn = turn,
                       .first = first,
+                      .room_bytes = key_tape_room_bytes(setup),
                       .cancel = g_steal_pointer(&cancel),
                       .database = database,
                       .rows = tape_new(setup->scratch_dir),
@@ -100,6 +129,7 @@ KeyTape *key_tape_start(const SourceSetup *setup, Text sql, int64_t first, GErro
                       .passed = first - 1};
     buffer_add_text(&tape->sql, sql);
     atomic_fetch_add(setup->request_count, 1);
+    turn->is_taken = true;
     thread_start(&tape->thread, record, tape);
     return tape;
 }

@@ -4,13 +4,25 @@
 #include "sources/sql/database.h"
 #include "sources/sql/key_range.h"
 
-#define KEY_TAPE_MAX_BYTES (512 * MIB)
-
 typedef struct KeyTape KeyTape;
 
+/* A job runs one scan at a time, however many entities it has: each costs the server a connection,
+ * a core and room for a sort. Only the job's own thread takes the turn. */
+typedef struct {
+    atomic_bool is_taken;
+} ScanTurn;
+
+/* The job's. For a driver's open() only. */
+ScanTurn *key_tape_turn(const SourceSetup *setup);
+
+/* How large a tape that started now could grow. */
+size_t key_tape_room_bytes(const SourceSetup *setup);
+
 /* `sql` gives rows in the order of their ordinals, of which 1 is the key `first`. It runs on a new
- * connection. If it fails or is too large, the tape never has anything. */
-KeyTape *key_tape_start(const SourceSetup *setup, Text sql, int64_t first, GError **error);
+ * connection, and holds the turn, which must be free, until that is closed. If it fails or is too
+ * large, the tape never has anything. */
+KeyTape *key_tape_start(const SourceSetup *setup, ScanTurn *turn, Text sql, int64_t first,
+                        GError **error);
 void key_tape_free(KeyTape *tape);
 
 /* Never waits. A tape has nothing until it is whole, and then only what it has not wound past. */

@@ -239,6 +239,12 @@ bool pattern_reads_one_table(const Pattern *pattern)
            !pattern_has_key_in_subquery(pattern);
 }
 
+TableName pattern_only_table(const Pattern *pattern)
+{
+    g_autoptr(GArray) tables = shape_tables(&pattern->shape);
+    return g_array_index(tables, TableName, 0);
+}
+
 static bool is_plain_integer(Text key, int64_t max)
 {
     int64_t number = 0;

@@ -50,4 +50,7 @@ bool pattern_has_key_in_subquery(const Pattern *pattern);
 /* Whether FROM is the name of one table or view, and that is where the keys are looked for. */
 bool pattern_reads_one_table(const Pattern *pattern);
 
+/* That table, if it is so. */
+TableName pattern_only_table(const Pattern *pattern);
+
 bool key_domain_has(KeyDomain domain, Text key);

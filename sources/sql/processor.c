@@ -61,6 +61,8 @@ static bool read_settings(Source *source, GError **error)
         !element_flag(data_source, "convertType", setup->scope, &converts, error) ||
         !element_integer(data_source, "maxRows", setup->scope, -1, INT64_MAX, &max_rows, error) ||
         !element_integer(data_source, "connections", setup->scope, 1, MAX_CONNECTIONS,
+                         &source->connection_count, error) ||
+        !element_integer(entity, "connections", setup->scope, 1, MAX_CONNECTIONS,
                          &source->connection_count, error))
         return false;
     source->rules = (RowRules){converts ? conversion_new(setup, source->arena) : NULL,
@@ -80,12 +82,12 @@ static bool set_up(Source *source, GError **error)
         setup->needs_primary ? DATABASE_READ_PRIMARY : DATABASE_READ_ANY, setup->cancel, error);
     if (!source->database || !read_settings(source, error))
         return false;
-    bool may_read_ahead = setup->may_cache && source->connection_count > 1;
+    ScanTurn *turn = setup->may_cache && source->connection_count > 1 ? key_tape_turn(setup) : NULL;
     for (QueryRole role = 0; role < ROLE_COUNT; role++) {
         Query *query = source->queries[role] = query_new(setup, role, source->database);
         if (query && source->may_batch && !(role == QUERY_ROWS && source->pager))
             source->finders[role] =
-                finder_new(setup, query, source->database, &source->rules, may_read_ahead);
+                finder_new(setup, query, source->database, &source->rules, turn);
     }
     return true;
 }

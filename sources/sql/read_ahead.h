@@ -12,11 +12,13 @@ typedef struct {
     size_t row_count;
 } Streak;
 
-/* The caller sets the first three, which outlive it, and zeroes the rest. */
+/* The caller sets the first five, which outlive it, and zeroes the rest. */
 typedef struct {
     const SourceSetup *setup;
     const Pattern *pattern;
     Database *database;
+    const Walk *walk;
+    ScanTurn *turn;
 
     Streak streak;
     int64_t table_row_count; /* an estimate; 0 until it is needed */
@@ -24,7 +26,6 @@ typedef struct {
     KeyTape *tape; /* may be NULL */
 } ReadAhead;
 
-/* Call it with all the rows of each range that is read from `index`. It may start the tape. That is
+/* Call it with all the rows of each range that the server gives. It may start the tape. That is
  * only for speed, so whatever goes wrong is no error. */
-void read_ahead_note(ReadAhead *ahead, const char *index, const KeyRange *range,
-                     const RowList *rows);
+void read_ahead_note(ReadAhead *ahead, const KeyRange *range, const RowList *rows);

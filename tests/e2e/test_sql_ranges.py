@@ -2,6 +2,7 @@
 
 import random
 import re
+import threading
 from contextlib import closing
 
 import pytest
@@ -11,7 +12,8 @@ from tests.harness import data_config, wait_until
 
 pytestmark = pytest.mark.parametrize("database", ["mariadb", "mysql9"], indirect=True)
 
-RANGE = re.compile(rb"FORCE INDEX \(.+?\) WHERE \S+ BETWEEN (-?\d+) AND")
+SELECT = rb"\x03select [^\0]*?"  # from the start of a statement, which is thus no EXPLAIN
+RANGE = re.compile(SELECT + rb"FORCE INDEX \(.+?\) WHERE \S+ BETWEEN (-?\d+) AND")
 SCAN = b"AND 9223372036854775807 AND"
 
 # A type, and the first of 300 keys.
@@ -25,7 +27,7 @@ KEYS = [
     ("bigint unsigned", 2**63 - 300),
 ]
 LIMITS = {"int(9) zerofill": range(2**32), "tinyint(1)": range(-128, 128)}
-INDEXES = ["k", "k, v", "k, g, v", "g, k", "k, v desc"]
+INDEXES = ["k", "k, v", "k, g, v", "g, k", "k, v desc", "k desc", "k desc, v"]
 SHAPES = [
     "select id as OUT from c where KEY",
     "select v as OUT from c where KEY order by id desc",
@@ -33,6 +35,7 @@ SHAPES = [
     "select id as OUT from c where (KEY) and (g = 1 or v = 2) order by v",
     "select id as OUT, v from c where KEY and v between 1 and 7 order by 2 desc -- note",
     "select *, id as OUT from c where KEY order by g",
+    "select id as OUT, v from c where KEY having v > 3",
     "select id as OUT, -v as k from c where KEY",
     "select id as OUT from c ignore index (primary) where KEY",
     "select (select count(*) from p where num = k) as OUT from c where KEY order by id",
@@ -84,11 +87,11 @@ def test_a_range_gives_the_rows_of_each_key(dihd, home, database, proxy, source,
         database.execute("drop table c")
 
 
-def make_family(database, parents, indexes="key (k)"):
+def make_family(database, parents, indexes="key (k)", options=""):
     """Each parent has about three children, which are scattered over their table."""
     database.execute(
         "create table p (id int primary key)",
-        f"create table c (id int primary key, k int, g int, v int, body text, {indexes})",
+        f"create table c (id int primary key, k int, g int, v int, body text, {indexes}) {options}",
     )
     chance = random.Random(1)
     database.insert("p", [(n,) for n in range(1, parents + 1)])
@@ -109,14 +112,28 @@ def test_the_rows_of_a_gap_are_not_fetched(dihd, home, database, proxy, source):
     assert few == 5
 
 
-def test_an_index_with_a_constant_after_the_key_is_searched_for_each(
-    dihd, home, database, proxy, source
+@pytest.mark.parametrize(
+    ("indexes", "options", "rest"),
+    [
+        pytest.param("key (k, v)", "", "and v = 3", id="constant-after-key"),
+        pytest.param("key (k, body(1))", "", "", id="prefix"),
+        pytest.param("key (k)", "", "having id > 300", id="having"),
+        pytest.param("key (k)", "", "and k in (select id from p) order by id", id="subquery"),
+        pytest.param("key (k)", "engine = MyISAM", "", id="myisam"),
+        pytest.param("key (k)", "partition by hash (id) partitions 3", "order by v", id="parts"),
+    ],
+)
+def test_what_a_range_might_get_wrong_is_left_to_the_join(
+    dihd, home, database, proxy, source, indexes, options, rest
 ):
-    make_family(database, 200, "key (k, v)")
+    make_family(database, 200, indexes, options)
 
-    run_both_ways(dihd, home, source, ["select id as OUT from c where k = ${p.id} and v = 3"])
+    (few, _), _ = run_both_ways(
+        dihd, home, source, ["select id as OUT, id from c where k = ${p.id} " + rest]
+    )
 
     assert range_starts(proxy) == []
+    assert few == 5
 
 
 def test_an_import_outlives_the_index_of_its_ranges(dihd, home, database, proxy, source):
@@ -153,8 +170,8 @@ class HeldImport:
         self.daemon = self._dihd.serve("--log-level", "debug")
         self.daemon.send("true", "full-import")
 
-    def await_log(self, words, count=1):
-        wait_until(lambda: self.daemon.log.count(words) >= count, f"the log to say {words}")
+    def await_log(self, words):
+        wait_until(lambda: words in self.daemon.log, f"the log to say {words}")
 
     def finish(self):
         self._holder.execute("select release_lock(%s)", [self._lock])
@@ -170,14 +187,15 @@ def held(dihd, home, database, cleanup):
     return HeldImport(dihd, home, database, cleanup)
 
 
-@pytest.mark.parametrize("index", ["k", "k, v desc"])
-def test_rows_that_are_read_ahead_are_those_of_each_key(held, database, proxy, source, index):
+@pytest.mark.parametrize(
+    ("index", "rest"), [("k desc, v", ""), ("k, v desc", ""), ("k", " and g = 1 order by v desc")]
+)
+def test_rows_that_are_read_ahead_are_those_of_each_key(held, database, proxy, source, index, rest):
     make_family(database, PARENTS, f"key ({index})")
     database.execute(f"insert into c values (-1, {PARENTS}, 1, 0, 'x')")
-    queries = [PLAIN, PLAIN + " and g = 1 order by v"]
 
-    held.start(source, queries)
-    held.await_log("have been read ahead", len(queries))
+    held.start(source, [PLAIN + rest])
+    held.await_log("have been read ahead")
     held.finish()
 
     assert max(range_starts(proxy)) < GATE
@@ -228,33 +246,48 @@ def test_a_scan_that_breaks_off_costs_no_row(held, database, proxy, source):
     held.finish()
 
 
-def test_an_import_does_not_wait_for_its_scan(dihd, home, database, proxy, source):
+def test_an_import_runs_one_scan_at_a_time_and_does_not_wait_for_it(
+    dihd, home, database, proxy, source
+):
     make_family(database, PARENTS)
-    home.add_core("c", data_config(entities([PLAIN], "true"), source))
-    daemon = dihd.serve()
-    outcomes = []
-    proxy.set_trap(
-        rb"(?<!TRADITIONAL )select body[^\0]*?" + SCAN,
-        1,
-        lambda: outcomes.append(daemon.wait("c").outcome),
-    )
+    home.add_core("c", data_config(entities([PLAIN] * 3, "true"), source))
+    daemon = dihd.serve("--log-level", "debug")
+    has_ended = threading.Event()
+    proxy.set_trap(SELECT + SCAN, 1, lambda: has_ended.wait(600))
 
     daemon.complete("c")
+    has_ended.set()
 
-    assert sum(len(doc.get("out0", [])) for doc in daemon.docs("c")) == 3 * PARENTS
-    assert proxy.remove_trap() or wait_until(lambda: outcomes) == ["completed"]
+    assert sum(len(doc.get("out2", [])) for doc in daemon.docs("c")) == 3 * PARENTS
+    assert re.findall(r"its rows .*read ahead.*", daemon.log) == [
+        "its rows were not read ahead: aborted"
+    ]
+
+
+def test_no_scan_sorts_far_more_than_it_selects(dihd, home, database, proxy, source):
+    make_family(database, PARENTS)
+    rests = ["order by body", "order by 1", "order by OUT", "order by v + g", "and BODY <> ''"]
+    queries = ["select id as OUT from c where k = ${p.id} " + rest for rest in rests]
+    home.add_core("c", data_config(entities(queries, "true"), source))
+
+    dihd.serve().complete("c")
+
+    assert sum(first > GATE + 1000 for first in range_starts(proxy)) >= len(queries)
+    assert SCAN not in proxy.requests
 
 
 def test_nothing_is_read_ahead_for_a_delta_or_on_one_connection(dihd, home, database, proxy):
     make_family(database, PARENTS)
     delta = 'name="p" pk="id" deltaQuery="select id from p"'
-    for core, connections in (("one", "1"), ("many", "2")):
-        source = database.through(proxy.port).data_source(connections=connections)
-        entity = entities([PLAIN], "true", "select id from p").replace('name="p"', delta)
-        home.add_core(core, data_config(entity, source))
+    entity = entities([PLAIN], "true", "select id from p").replace('name="p"', delta)
+    one, many = (database.through(proxy.port).data_source(connections=n) for n in "12")
+    home.add_core("one", data_config(entity, one))
+    home.add_core("own", data_config(entity.replace("batch=", 'connections="1" batch='), many))
+    home.add_core("many", data_config(entity, many))
     daemon = dihd.serve()
 
     daemon.complete("one")
+    daemon.complete("own")
     assert daemon.complete("one", "delta-import").added == PARENTS
     assert daemon.complete("many", "delta-import").added == PARENTS
     assert SCAN not in proxy.requests
