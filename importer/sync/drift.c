@@ -49,8 +49,8 @@ static bool compare_document(Drift *drift, const Offer *offer, const Listed *hel
     if (is_ours && !has_changed && held->version != 0)
         return note_finding(drift, offer->id, FINDING_SAME, NULL, error);
 
-    json_auto_t *fields = drift_fields_compare(drift->run->index->schema, offer->document,
-                                               held->stored, drift->uncomparable);
+    json_auto_t *fields =
+        drift_fields_compare(drift->run->index, offer, held->stored, drift->uncomparable);
     if (has_changed || json_object_size(fields) > 0)
         return note_finding(drift, offer->id, FINDING_STALE, fields, error);
     return note_finding(drift, offer->id, FINDING_STORED_SAME, NULL, error);

@@ -46,6 +46,8 @@ static char *spell(FieldKind kind, const json_t *value)
         return g_strdup_printf("%" G_GINT64_FORMAT, g_ascii_strtoll(text, NULL, 10));
     if (is_number && (kind == FIELD_FLOAT || kind == FIELD_DOUBLE))
         return g_strdup_printf("%a", kind == FIELD_FLOAT ? (float)number : number);
+    if (kind == FIELD_ANY && json_is_real(value))
+        return g_strdup_printf("%.17g", number); /* so that 3.0 is 3 */
     if (kind == FIELD_BOOLEAN)
         return g_strdup(*text && strchr("tT1", *text) ? "true" : "false");
     if (kind == FIELD_DATE && calendar_parse_utc(text_of(text), &instant))
@@ -125,9 +127,13 @@ static void compare_field(Comparison *comparison, const char *name, json_t *old_
             json_pack("{so so}", "old", shorten(old_value), "new", shorten(new_value)));
 }
 
+/* An unsigned number may be too large for Jansson's integers. */
 static json_t *parse(Text json)
 {
-    return json_loadb(json.data, json.length, JSON_ALLOW_NUL, NULL);
+    json_t *exact = json_loadb(json.data, json.length, JSON_ALLOW_NUL, NULL);
+    return exact
+               ? exact
+               : json_loadb(json.data, json.length, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
 }
 
 static bool is_kept_by_index(const char *name)
@@ -135,22 +141,30 @@ static bool is_kept_by_index(const char *name)
     return g_str_has_prefix(name, "_") && g_str_has_suffix(name, "_");
 }
 
-json_t *drift_fields_compare(const Schema *schema, const Document *document, Text stored,
-                             json_t *uncomparable)
+static json_t *parse_offer(const SinkInfo *index, const Offer *offer)
 {
-    Comparison comparison = {schema, json_object(), uncomparable};
-    json_auto_t *old = parse(stored);
-    for (const Document *child = document->first_child; child; child = child->next_sibling) {
-        const char *name = child->label ? child->label : child->entity;
-        note_uncomparable(&comparison, name, "it holds child documents");
-        json_object_del(old, name);
-    }
-
-    Document childless = *document;
+    if (index->stores_as_encoded)
+        return parse(offer->encoded);
+    Document childless = *offer->document;
     childless.first_child = NULL;
     g_auto(Buffer) json = {0};
     document_write_json(&childless, &json);
-    json_auto_t *new = parse(buffer_text(&json));
+    return parse(buffer_text(&json));
+}
+
+json_t *drift_fields_compare(const SinkInfo *index, const Offer *offer, Text stored,
+                             json_t *uncomparable)
+{
+    const Schema *schema = index->schema;
+    Comparison comparison = {schema, json_object(), uncomparable};
+    json_auto_t *old = parse(stored);
+    json_auto_t *new = parse_offer(index, offer);
+    for (const Document *child = offer->document->first_child; child; child = child->next_sibling) {
+        const char *name = child->label ? child->label : child->entity;
+        note_uncomparable(&comparison, name, "it holds child documents");
+        json_object_del(old, name);
+        json_object_del(new, name);
+    }
 
     const char *name;
     json_t *value;

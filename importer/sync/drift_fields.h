@@ -3,9 +3,9 @@
 
 #include <jansson.h>
 
-#include "sinks/document.h"
+#include "importer/pipeline/run.h"
 
 /* Gives {"FIELD": {"old": ..., "new": ...}} for each field that differs. Adds {"FIELD": "why"} to
  * `uncomparable`, which may be NULL, for each of which the stored fields prove nothing. */
-json_t *drift_fields_compare(const Schema *schema, const Document *document, Text stored,
+json_t *drift_fields_compare(const SinkInfo *index, const Offer *offer, Text stored,
                              json_t *uncomparable);

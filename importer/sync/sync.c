@@ -55,8 +55,7 @@ static bool is_stored_alike(Sync *sync, const Offer *offer, bool *is_alike, GErr
     if (!survey_find(sync->survey, offer->id, &held, error))
         return false;
     json_auto_t *differences =
-        held ? drift_fields_compare(sync->run->index->schema, offer->document, held->stored, NULL)
-             : NULL;
+        held ? drift_fields_compare(sync->run->index, offer, held->stored, NULL) : NULL;
     *is_alike = held && json_object_size(differences) == 0;
     return true;
 }

@@ -111,6 +111,7 @@ static Sink *elasticsearch_open(const SinkSetup *setup, GError **error)
     sink->info.schema = mapping_schema(sink->mapping);
     sink->info.identity = sink->identity;
     sink->info.writer_count = writers > 0 ? writers : sink->endpoint.usual_writer_count;
+    sink->info.stores_as_encoded = true;
     sink->info.batch_documents = 2000;
     sink->info.batch_bytes = 1 * MIB;
     return sink;

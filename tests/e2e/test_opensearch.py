@@ -89,6 +89,29 @@ def test_strict_mapping_gets_only_its_fields_in_their_formats(dihd, mariadb_db, 
     ]
 
 
+@only_opensearch
+def test_dry_run_with_no_ledger_finds_only_real_drift(dihd, mariadb_db, index, tmp_path):
+    made = {"type": "date", "format": "epoch_second"}
+    index.create(mappings={"properties": {"made": made, "ok": {"type": "byte"}}})
+    mariadb_db.execute(
+        "create table t (id int, price decimal(8,2), made datetime, ok tinyint(1),"
+        " hash bigint unsigned)",
+        f"insert into t values (1, 2.50, '2020-02-03', 1, 5), (2, 3, null, 0, {2**64 - 1})",
+    )
+    entity = '<entity name="t" query="select * from t"/>'
+    dihd.home.add_core("t", data_config(entity, mariadb_db.data_source_xml, index.sink_xml))
+    assert dihd.run("t", "full-import").returncode == 0
+    index.post([{"id": "2", "price": 3, "ok": 0, "hash": 2**64 - 1}])
+
+    def stale_fields():
+        result = dihd.run("--state", tmp_path / "new", "--json", "t", "sync", "dryRun=true")
+        return json.loads(result.stdout)["details"]["drift"]["staleFields"]
+
+    assert stale_fields() == {}
+    mariadb_db.execute("update t set price = price + 1")
+    assert stale_fields() == {"price": 2}
+
+
 def test_dynamic_templates_keep_their_say(shop, index):
     rule = {"strings": {"match_mapping_type": "string", "mapping": KEYWORD}}
     index.create(mappings={"dynamic_templates": [rule]})
