@@ -124,7 +124,27 @@ UnknownFields level_rule_for(const Level *level, const char *name)
     return level->unknown;
 }
 
-void level_declare(const Level *level, Schema *schema)
+/* A pattern that fits an object covers all that is in it. */
+static bool is_covered(json_t *patterns, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(patterns); i++) {
+        const char *pattern = json_string_value(json_array_get(patterns, i));
+        g_autofree char *inside = g_strconcat(pattern, ".*", NULL);
+        if (g_pattern_match_simple(pattern, name) || g_pattern_match_simple(inside, name))
+            return true;
+    }
+    return false;
+}
+
+static bool is_in_source(json_t *source, const char *name)
+{
+    json_t *includes = json_at(source, "includes");
+    return !json_is_false(json_at(source, "enabled")) &&
+           (json_array_size(includes) == 0 || is_covered(includes, name)) &&
+           !is_covered(json_at(source, "excludes"), name);
+}
+
+void level_declare(const Level *level, json_t *source, Schema *schema)
 {
     GHashTableIter iterator;
     const char *name;
@@ -137,12 +157,12 @@ void level_declare(const Level *level, Schema *schema)
             schema_add_field(schema, &(SchemaField){.name = name,
                                                     .type_name = property->type,
                                                     .kind = kind,
-                                                    .stored = true,
+                                                    .stored = is_in_source(source, name),
                                                     .indexed = true,
                                                     .any_count = true});
     }
     g_hash_table_iter_init(&iterator, level->properties);
     while (g_hash_table_iter_next(&iterator, NULL, (void **)&property))
         if (property->inner)
-            level_declare(property->inner, schema);
+            level_declare(property->inner, source, schema);
 }

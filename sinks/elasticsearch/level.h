@@ -47,4 +47,5 @@ Property *level_add(Level *level, const char *name, json_t *definition);
 UnknownFields level_rule_for(const Level *level, const char *name);
 
 /* Adds its fields and then those of its objects, as child documents name them. */
-void level_declare(const Level *level, Schema *schema);
+/* `source` is the mapping's "_source", or NULL. */
+void level_declare(const Level *level, json_t *source, Schema *schema);

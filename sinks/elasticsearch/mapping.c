@@ -50,7 +50,7 @@ Mapping *mapping_new(json_t *mappings)
                                                      .kind = key ? key->kind : FIELD_STRING,
                                                      .stored = true,
                                                      .indexed = true});
-    level_declare(mapping->top, mapping->schema);
+    level_declare(mapping->top, json_at(mappings, "_source"), mapping->schema);
     if (takes_unknown_fields(mapping->top))
         schema_accept_any_field(mapping->schema);
     return mapping;

@@ -34,11 +34,16 @@ static json_t *load_definition(const Sink *sink, const char *file, GError **erro
         error_set(error, ERROR_REQUEST, "spare.mapping: %s", failure->message);
         return NULL;
     }
-    json_t *definition =
+    json_auto_t *definition =
         json_loads(text + (g_str_has_prefix(text, "\xEF\xBB\xBF") ? 3 : 0), 0, &problem);
     if (!definition)
         error_set(error, ERROR_CONFIG, "%s (%s:%d)", problem.text, file, problem.line);
-    return definition;
+    else if (!json_is_object(definition))
+        error_set(error, ERROR_CONFIG, "%s must hold an object with \"mappings\" or \"settings\"",
+                  file);
+    else
+        return json_incref(definition);
+    return NULL;
 }
 
 static json_t *define_spare(const Sink *sink, json_t *live, GError **error)
@@ -185,7 +190,8 @@ static bool move_aliases(Sink *sink, json_t *live, const char *name, const Sink 
 bool elasticsearch_promote(Sink *sink, Sink *spare, char **kept, GError **error)
 {
     json_auto_t *live = NULL;
-    if (!describe_alias(sink, &live, error))
+    json_auto_t *filled = NULL; /* a ready-made spare may be an alias too */
+    if (!describe_alias(spare, &filled, error) || !describe_alias(sink, &live, error))
         return false;
     g_autofree char *name = g_uri_unescape_string(sink->endpoint.name, NULL);
     if (!live || json_at(live, "aliases", name)) {

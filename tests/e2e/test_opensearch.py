@@ -112,6 +112,20 @@ def test_dry_run_with_no_ledger_finds_only_real_drift(dihd, mariadb_db, index, t
     assert stale_fields() == {"price": 2}
 
 
+@only_opensearch
+@pytest.mark.parametrize(
+    "source", [{"enabled": False}, {"excludes": ["tit*"]}, {"includes": ["kind"]}]
+)
+def test_field_that_the_source_leaves_out_is_no_drift(shop, index, tmp_path, source):
+    index.create(mappings={"_source": source})
+    shop.add("1")
+    shop.run()
+
+    report = shop.run("sync", "dryRun=true", flags=["--state", tmp_path / "new"]).stdout
+
+    assert '"title": "it is not stored"' in report
+
+
 def test_dynamic_templates_keep_their_say(shop, index):
     rule = {"strings": {"match_mapping_type": "string", "mapping": KEYWORD}}
     index.create(mappings={"dynamic_templates": [rule]})
@@ -526,3 +540,10 @@ def test_index_that_is_closed_to_writes_fails_the_job(shop, index):
     shop.add("1")
 
     assert "block" in shop.run(exits=1).output
+
+
+@only_opensearch
+def test_file_of_mappings_that_is_no_object_is_refused(shop, index, home):
+    home.write("shop/conf/new.json", '[{"mappings": {}}]')
+
+    assert "must hold an object" in shop.run("rebuild", "spare.mapping=new.json", exits=1).output

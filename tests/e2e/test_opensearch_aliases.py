@@ -61,6 +61,16 @@ def test_rebuild_through_an_alias_that_routes_is_refused(shop, alias):
     assert alias.ids() == IDS
 
 
+def test_spare_that_an_alias_shows_only_in_part_does_not_go_live(shop, alias):
+    spare, whole = beside(alias, "spare"), beside(alias, "whole")
+    whole.create(aliases={spare.name: MINE})
+    whole.post([{"id": "hidden", "kind": "other"}])
+    shop.run()
+
+    assert "shows only some" in shop.run("rebuild", f"spare={spare.name}", exits=1).output
+    assert alias.ids() == IDS
+
+
 def test_template_does_not_put_the_spare_behind_the_live_aliases(shop, alias, http_server, cleanup):
     search, live, meanwhile = beside(alias, "search"), beside(alias, "1"), []
     template = f"{alias.server_url}/_index_template/{alias.name}"

@@ -112,3 +112,17 @@ def test_every_share_follows_the_pages_that_a_transformer_names(fleet, http_serv
     fleet.configure(entity, '<dataSource type="URLDataSource"/>')
 
     assert fleet.run() == [COUNT // 3] * 3
+
+
+def test_stamp_of_the_run_lets_a_last_job_clean_without_reading(fleet, table):
+    entity = """<entity name="t" query="select n as id, '${dih.request.run}' as run_s from t"
+        preImportDeleteQuery="*:* -run_s:${dih.request.run}"/>"""
+    fleet.configure(entity, table.data_source_xml)
+    fleet.index.post([{"id": "stale", "run_s": "r41"}])
+    fleet.run("run=r42")
+    assert fleet.index.count() == COUNT + 1
+
+    params = ["run=r42", "rows=0", "clean=true", "forceClean=true"]
+    assert fleet.dihd.run("shop", "full-import", *params).returncode == 0
+
+    assert fleet.index.count() == fleet.index.count("run_s:r42") == COUNT
