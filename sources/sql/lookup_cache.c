@@ -2,19 +2,32 @@
 
 #include "base/limits.h"
 
-#define CACHE_BYTES (2 * MIB)
+#define MAX_BYTES (2 * MIB)
+#define MAX_FAMILY_BYTES (12 * MIB)
 #define ENTRY_BYTES 32 /* what the hash table spends on a key */
 
 struct LookupCache {
     Arena *arena;
     GHashTable *lists; /* key to RowList; NULL once it has given up */
+    size_t max_bytes;
     bool has_hit;
 };
 
-LookupCache *lookup_cache_new(void)
+static size_t count_family(const Entity *entity)
 {
+    size_t count = 1;
+    for (size_t i = 0; i < entity->child_count; i++)
+        count += count_family(entity->children[i]);
+    return count;
+}
+
+LookupCache *lookup_cache_new(const Entity *entity)
+{
+    while (entity->parent)
+        entity = entity->parent;
     LookupCache *cache = g_new(LookupCache, 1);
-    *cache = (LookupCache){arena_new(), g_hash_table_new(g_str_hash, g_str_equal), false};
+    *cache = (LookupCache){arena_new(), g_hash_table_new(g_str_hash, g_str_equal),
+                           MIN(MAX_BYTES, MAX_FAMILY_BYTES / count_family(entity)), false};
     return cache;
 }
 
@@ -65,9 +78,9 @@ void lookup_cache_put(LookupCache *cache, const char *key, const RowList *rows)
     if (!cache->lists)
         return;
     size_t used = arena_used_bytes(cache->arena) + g_hash_table_size(cache->lists) * ENTRY_BYTES;
-    if (used >= CACHE_BYTES && !cache->has_hit)
+    if (used >= cache->max_bytes && !cache->has_hit)
         give_up(cache);
-    if (used >= CACHE_BYTES || bytes_of(rows) > CACHE_BYTES / 4)
+    if (used >= cache->max_bytes || bytes_of(rows) > cache->max_bytes / 4)
         return;
     RowList *copy = arena_array(cache->arena, RowList, 1);
     *copy = copy_rows(rows, cache->arena);

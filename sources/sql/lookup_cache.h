@@ -3,10 +3,12 @@
 #pragma once
 
 #include "base/row.h"
+#include "config/config.h"
 
 typedef struct LookupCache LookupCache;
 
-LookupCache *lookup_cache_new(void);
+/* The entities under one root share a budget. */
+LookupCache *lookup_cache_new(const Entity *entity);
 void lookup_cache_free(LookupCache *cache);
 
 /* Both copy the rows. */

@@ -45,7 +45,7 @@ static bool check_table(const RangeReader *reader, Arena *arena, GError **error)
     const char *definition = rows.count ? row_text(rows.rows[0], "Create Table", arena).data : "";
     const char *options = strstr(definition, "\n) ENGINE=InnoDB");
     return (options && !strstr(options, "PARTITION BY")) ||
-           error_set(error, ERROR_FAILED, "%.*s is not an InnoDB table in one piece",
+           error_set(error, ERROR_FAILED, "the server does not show %.*s as unpartitioned InnoDB",
                      TEXT_ARGS(name));
 }
 

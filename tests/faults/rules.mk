@@ -1,7 +1,7 @@
 # The long checks. tests/README.md says what each shows.
 SABOTAGED := build/sabotage
 THREADED_TESTS := $(patsubst %,tests/e2e/test_%.py,faults pipeline clean sync rebuild feeds \
-	embedded dataimport job_api stream_queue stream_kafka stream_mongo)
+	embedded dataimport job_api stream_queue stream_kafka stream_mongo sql_ranges)
 
 .PHONY: sabotage soak tsan
 
