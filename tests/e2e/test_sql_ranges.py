@@ -160,13 +160,14 @@ class HeldImport:
         self._lock = database.name
         self._holder = cleanup.enter_context(closing(database.connect())).cursor()
 
-    def start(self, source, queries, last_parents=""):
+    def start(self, source, queries, last_parents="", stream=""):
         self._queries = queries
         self._holder.execute("select get_lock(%s, 0)", [self._lock])
         wait = f"if(id = {GATE}, get_lock('{self._lock}', 600), 0) as `$gate`"
         parents = f"select id, space(100) as `$pad`, {wait} from p{last_parents}"
-        for batch in ("true", "false"):
-            self._home.add_core(batch, data_config(entities(queries, batch, parents), source))
+        for batch, extra in (("true", stream), ("false", "")):
+            entity = entities(queries, batch, parents).removesuffix("</entity>")
+            self._home.add_core(batch, data_config(f"{entity}{extra}</entity>", source))
         self.daemon = self._dihd.serve("--log-level", "debug")
         self.daemon.send("true", "full-import")
 
@@ -224,6 +225,22 @@ def test_rows_of_keys_that_are_newer_than_the_scan_are_found(held, database, sou
     held.start(source, [PLAIN])
     held.await_log("have been read ahead")
     database.execute("insert into c select * from late")
+    held.finish()
+
+
+def test_rows_that_were_read_ahead_do_not_undo_what_a_stream_wrote(held, database, source):
+    make_family(database, PARENTS)
+    database.execute(
+        "create table dihd_queue (seq serial primary key, entity text, pk text, op text)"
+    )
+
+    held.start(source, [PLAIN], stream='<stream type="queue"/>')
+    held.await_log("have been read ahead")
+    database.execute(
+        "insert into c values (-1, 8000, 0, 0, 'x')",
+        "insert into dihd_queue (entity, pk, op) values ('p', '8000', 'U')",
+    )
+    wait_until(lambda: not database.query("select seq from dihd_queue"))
     held.finish()
 
 
