@@ -20,8 +20,7 @@ static bool write_order(const ReadAhead *ahead, Buffer *out, GError **error)
             error_set(error, ERROR_FAILED, "its table has no primary key"));
 }
 
-/* In MySQL's sort, a text that it sorts by can take a kilobyte for each row, however short it is.
- */
+/* MySQL may pad a text that it sorts by to a kilobyte, however short it is. */
 static bool check_order(const ReadAhead *ahead, Text order, GError **error)
 {
     const Shape *shape = &ahead->pattern->shape;
