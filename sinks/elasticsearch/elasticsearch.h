@@ -110,7 +110,12 @@ SinkWriter *elasticsearch_open_writer(Sink *sink);
 void elasticsearch_close_writer(SinkWriter *writer);
 bool elasticsearch_send(SinkWriter *writer, Batch *batch, GError **error);
 
-/* search.c */
+/* negation.c: call it before anything is removed by the query, which may be NULL. */
+bool elasticsearch_check_negation(const Sink *sink, Link *link, const char *lucene, GError **error);
+
+/* search.c: `options` is for a URL, and `query` is borrowed. */
+bool elasticsearch_add_count(const Sink *sink, Link *link, json_t *query, const char *options,
+                             int64_t *count, GError **error);
 bool elasticsearch_count(Sink *sink, Selection selection, int64_t *count, GError **error);
 bool elasticsearch_list(Sink *sink, Selection selection, bool with_stored_fields, ListVisitor visit,
                         void *data, GError **error);

@@ -6,6 +6,11 @@
 #define ESCAPE "\\\\."
 #define PHRASE "\"(?:" ESCAPE "|[^\"\\\\])*\""
 #define REGULAR_EXPRESSION "(?<![^\\s(:+-])/(?:" ESCAPE "|[^/\\\\])*/"
+#define RANGE "[\\[{][^\\]}]*"
+
+/* What follows it in a pattern is not looked for inside these. */
+#define OUTSIDE(parts) "(?:" parts ")(*SKIP)(*FAIL)|"
+#define VERBATIM ESCAPE "|" PHRASE "|" REGULAR_EXPRESSION
 
 /* Solr's date math, as a bound of a range. */
 #define MOMENT "(?<=[\\[{]|TO )(?:NOW|\\d{4}-[-\\dT:.]+Z)[-+/\\w]*(?=[\\]}]| TO )"
@@ -45,10 +50,28 @@ json_t *lucene_translate(const char *lucene)
     if (!lucene)
         return json_pack("{s:{}}", "match_all");
     g_autoptr(GRegex) parts =
-        g_regex_new("(?:" ESCAPE "|" PHRASE "|" REGULAR_EXPRESSION ")(*SKIP)(*FAIL)"
-                    "|(?<moment>" MOMENT ")|" TERM "|" NEGATIVE,
-                    0, 0, NULL);
+        g_regex_new(OUTSIDE(VERBATIM) "(?<moment>" MOMENT ")|" TERM "|" NEGATIVE, 0, 0, NULL);
     g_autofree char *translated =
         g_regex_replace_eval(parts, lucene, -1, 0, 0, rewrite, NULL, NULL);
     return json_pack("{s:{s:s}}", "query_string", "query", translated ? translated : lucene);
+}
+
+bool lucene_negates(const char *lucene)
+{
+    return g_regex_match_simple(OUTSIDE(VERBATIM "|" RANGE) "(?<![^\\s()])-|!|\\bNOT\\b", lucene, 0,
+                                0);
+}
+
+GStrv lucene_fields(const char *lucene)
+{
+    g_autoptr(GRegex) field = g_regex_new(
+        OUTSIDE(VERBATIM "|" RANGE) "(?<![^\\s()+!-])[\\pL\\d@][\\w.@-]*(?=\\s*:)", 0, 0, NULL);
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(field, lucene, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 0);
+        g_strv_builder_add(names, name);
+    }
+    return g_strv_builder_end(names);
 }

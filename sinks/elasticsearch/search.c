@@ -5,7 +5,6 @@
 
 enum { DOCUMENTS_PER_PAGE = 500, IDS_PER_PAGE = 10000 };
 
-/* `options` is for a URL, and `query` is borrowed. */
 typedef bool (*PartVisitor)(Sink *sink, json_t *query, const char *options, void *data,
                             GError **error);
 
@@ -29,16 +28,21 @@ static bool visit_parts(Sink *sink, Selection selection, PartVisitor visit, void
     return true;
 }
 
-static bool count_part(Sink *sink, json_t *query, const char *options, void *data, GError **error)
+bool elasticsearch_add_count(const Sink *sink, Link *link, json_t *query, const char *options,
+                             int64_t *count, GError **error)
 {
-    Link *link = &sink->link;
     json_t *body = json_pack("{s:o}", "query", elasticsearch_confine(sink, query));
     if (!elasticsearch_call(link, "POST", body, error, "/%s/_count?pretty=false%s", sink->view,
                             options) ||
         !elasticsearch_check_shards(link, error))
         return false;
-    *(int64_t *)data += json_scan_integer(json_scan_member(link_reply(link), "count"));
+    *count += json_scan_integer(json_scan_member(link_reply(link), "count"));
     return true;
+}
+
+static bool count_part(Sink *sink, json_t *query, const char *options, void *count, GError **error)
+{
+    return elasticsearch_add_count(sink, &sink->link, query, options, count, error);
 }
 
 bool elasticsearch_count(Sink *sink, Selection selection, int64_t *count, GError **error)
@@ -57,7 +61,8 @@ static bool sweep_part(Sink *sink, json_t *query, const char *options, void *spa
 bool elasticsearch_sweep(Sink *sink, Selection selection, const Text *spared, size_t spared_count,
                          GError **error)
 {
-    if (!elasticsearch_unblock(sink, &sink->link, error))
+    if (!elasticsearch_unblock(sink, &sink->link, error) ||
+        !elasticsearch_check_negation(sink, &sink->link, selection.query, error))
         return false;
     json_auto_t *ids = json_array();
     for (size_t i = 0; i < spared_count; i++)
@@ -97,5 +102,6 @@ static bool list_part(Sink *sink, json_t *query, const char *options, void *data
 bool elasticsearch_list(Sink *sink, Selection selection, bool with_stored_fields, ListVisitor visit,
                         void *data, GError **error)
 {
-    return visit_parts(sink, selection, list_part, &(Walk){with_stored_fields, visit, data}, error);
+    return elasticsearch_check_negation(sink, &sink->link, selection.query, error) &&
+           visit_parts(sink, selection, list_part, &(Walk){with_stored_fields, visit, data}, error);
 }

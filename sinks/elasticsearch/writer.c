@@ -124,7 +124,8 @@ static bool send_delete_query(SinkWriter *writer, Batch *batch, GError **error)
     Write *write = &batch->writes[0];
     const char *lucene = text_copy(writer->arena, batch_text(batch, write->id)).data;
     json_auto_t *query = lucene_translate(lucene);
-    if (!purge_matches(writer->sink, &writer->link, query, "", error))
+    if (!elasticsearch_check_negation(writer->sink, &writer->link, lucene, error) ||
+        !purge_matches(writer->sink, &writer->link, query, "", error))
         return error_wrap(error, "deleting by the query %s", lucene);
     write->verdict = VERDICT_CONFIRMED;
     return true;

@@ -261,7 +261,7 @@ def test_delete_query_means_what_it_meant_to_solr(shop, index, query, left):
         [
             {"id": "a", "kind": "site-a", "n_i": -5.0, "seen": "2001-01-01T00:00:00Z"},
             {"id": "b", "kind": "site-b", "n_i": 2.0, "seen": "2999-01-01T00:00:00Z"},
-            {"id": "c", "kind": "other"},
+            {"id": "c", "kind": "other", "title": "x"},
         ]
     )
     shop.configure(index.sink_xml, f'preImportDeleteQuery="{query}"')
@@ -269,6 +269,51 @@ def test_delete_query_means_what_it_meant_to_solr(shop, index, query, left):
     shop.run()
 
     assert index.ids() == left
+
+
+@pytest.mark.parametrize(
+    ("attribute", "command", "query"),
+    [
+        ("postImportDeleteQuery", "full-import", "-actve:true"),
+        ("preImportDeleteQuery", "full-import", "*:* NOT (kind:x OR actve:true)"),
+        ("preImportDeleteQuery", "sync", "kind:a AND !actve:[* TO *]"),
+    ],
+)
+def test_a_misspelt_field_in_a_negation_removes_nothing(shop, index, attribute, command, query):
+    index.post([{"id": "a", "kind": "a", "active": True}])
+    own = 'preImportDeleteQuery="kind:own" ' if attribute.startswith("post") else ""
+    shop.configure(index.sink_xml, f'{own}{attribute}="{query}"')
+
+    assert 'no field "actve"' in shop.run(command, exits=1).output
+    assert index.ids() == ["a"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "-kind.keyword:b -tags.colour:red",
+        "kind:a -kind:&quot;no:field&quot; -kind:no\\:field -_id:b",
+        "seen:[2000-01-01T00:00:00Z TO *] -kind:b",
+        "kind:a OR n:[-5 TO -1] OR n:-1 OR absent:site-a",
+    ],
+)
+@only_opensearch
+def test_a_negation_of_known_fields_is_carried_out(shop, index, query):
+    index.create(mappings={"properties": {"tags": {"type": "flat_object"}}})
+    index.post([{"id": "a", "kind": "a", "seen": "2001-01-01T00:00:00Z"}, {"id": "b", "kind": "b"}])
+    shop.configure(index.sink_xml, f'preImportDeleteQuery="{query}"')
+
+    shop.run()
+
+    assert index.ids() == ["b"]
+
+
+def test_a_negation_is_no_error_in_an_index_that_is_still_empty(shop, index):
+    shop.configure(index.sink_xml, 'postImportDeleteQuery="-active:true"')
+
+    shop.run()
+
+    assert index.ids() == []
 
 
 def test_sweep_pages_and_spares_what_is_written_meanwhile(shop, index, http_server):
