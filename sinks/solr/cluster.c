@@ -82,6 +82,8 @@ static void read_shards(Cluster *cluster, json_t *shards, json_t *live_nodes)
     json_t *description;
     json_object_foreach(shards, name, description)
     {
+        cluster->is_splitting |=
+            says(description, "state", "construction") || says(description, "state", "recovery");
         if (!says(description, "state", "active"))
             continue;
         Shard *shard = &cluster->shards[cluster->shard_count++];

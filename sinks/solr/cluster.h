@@ -29,6 +29,7 @@ typedef struct {
     int64_t created_ms;      /* 0 if Solr does not say */
     const char *route_field; /* or NULL */
     bool is_implicit;        /* a route is a shard's name, and is not hashed */
+    bool is_splitting;       /* one of the shards is being split */
     Shard *shards;
     size_t shard_count;
     const char **node_urls; /* the live ones that may be called */

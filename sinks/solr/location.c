@@ -6,6 +6,7 @@ void location_clear(Location *location)
     g_free(location->identity);
     g_free(location->life);
     g_free(location->instance_dir);
+    g_free(location->cloud_name);
     g_free(location->collection);
     *location = (Location){0};
 }
@@ -70,6 +71,7 @@ static bool locate_collection(Sink *sink, const char *name, Location *location, 
         return error_set(error, ERROR_FAILED,
                          "alias \"%s\" stands for several collections (%s); name the one to fill",
                          name, collection);
+    location->cloud_name = g_strdup(name);
     location->collection = g_strdup(collection);
     location->identity = g_strconcat("solrcloud:", collection, NULL);
     return true;
@@ -93,11 +95,13 @@ static void locate_core(json_t *core, Location *location)
 
 bool solr_locate(Sink *sink, bool with_generation, Location *location, GError **error)
 {
+    if (sink->layout)
+        return locate_collection(sink, sink->location.cloud_name, location, error);
     g_autofree char *name = g_uri_unescape_string(sink->endpoint.name, NULL);
     g_autoptr(Params) params = solr_params("action", "STATUS", "core", name, "indexInfo",
                                            with_generation ? "true" : "false");
     json_auto_t *answer = NULL;
-    if (!sink->layout && !ask(sink, "cores", params, &answer, error))
+    if (!ask(sink, "cores", params, &answer, error))
         return false;
     json_t *core = json_at(answer, "status", name);
     if (json_at(core, "isLoading"))

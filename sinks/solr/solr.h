@@ -10,6 +10,7 @@ typedef struct {
     char *identity;
     char *life;         /* differs once the index may have been made anew; NULL if unknown */
     char *instance_dir; /* of a single core */
+    char *cloud_name;   /* in a cluster: the name itself, or that of a replica's collection */
     char *collection;   /* in a cluster */
     int64_t generation; /* of a single core's last commit, if asked for */
 } Location;

@@ -132,8 +132,8 @@ bool solr_promote(Sink *sink, Sink *spare, char **kept, GError **error)
     g_autofree char *name = g_uri_unescape_string(sink->endpoint.name, NULL);
     g_autofree char *spare_name = g_uri_unescape_string(spare->endpoint.name, NULL);
     g_autoptr(Params) params =
-        sink->layout ? solr_params("action", "CREATEALIAS", "name", name, "collections",
-                                   spare->location.collection)
+        sink->layout ? solr_params("action", "CREATEALIAS", "name", location.cloud_name,
+                                   "collections", spare->location.collection)
                      : solr_params("action", "SWAP", "core", name, "other", spare_name);
     if (!change(sink, sink->layout ? "collections" : "cores", params, error))
         return false;

@@ -77,9 +77,14 @@ static bool deliver(SinkWriter *writer, const Deal *deal, GError **error)
     return true;
 }
 
+static bool is_repeatable(const Write *write)
+{
+    return write->verdict != VERDICT_REJECTED && write->id.length > 0 && !write->at_most_once;
+}
+
 static bool may_have_moved(const Write *write)
 {
-    return write->verdict == VERDICT_CONFIRMED && write->id.length > 0 && !write->at_most_once;
+    return write->verdict == VERDICT_CONFIRMED && is_repeatable(write);
 }
 
 /* Deletes each id that is to go, and each document that is now on another shard. */
@@ -103,12 +108,35 @@ static bool evict_from(SinkWriter *writer, const Deal *deal, size_t shard, GErro
     return solr_client_update(&writer->client, update, error);
 }
 
+/* No failure shows that a shard has been split or added. A node passes on what its id routes, but
+ * the deletes that go to every shard would miss the new one. During a split, Solr gives a delete
+ * only to the part that its id hashes to, so a document routed by a field would come back. */
+static bool refresh_shards(SolrClient *client, GError **error)
+{
+    const Cluster *cluster = client->cluster;
+    client->is_cluster_stale |= cluster && (cluster->route_field || cluster->is_implicit);
+    if (!solr_client_refresh(client, error))
+        return false;
+    cluster = client->cluster;
+    if (cluster && cluster->route_field && !cluster->is_implicit && cluster->is_splitting)
+        return error_set(error, ERROR_TRANSIENT,
+                         "a shard of \"%s\" is being split, and with router.field Solr would lose "
+                         "deletes; if the split has failed, delete the shards that it left",
+                         client->name);
+    return true;
+}
+
 static bool evict(SinkWriter *writer, const Deal *deal, GError **error)
 {
-    for (size_t shard = 0; shard < writer->client.cluster->shard_count; shard++)
+    SolrClient *client = &writer->client;
+    size_t shard_count = client->cluster->shard_count;
+    for (size_t shard = 0; shard < shard_count; shard++)
         if (!evict_from(writer, deal, shard, error))
             return false;
-    return true;
+    return refresh_shards(client, error) &&
+           (client->cluster->shard_count == shard_count ||
+            error_set(error, ERROR_TRANSIENT, "the shards of \"%s\" changed during a write",
+                      client->name));
 }
 
 static bool delete_everywhere(SinkWriter *writer, const Deal *deal, GError **error)
@@ -126,7 +154,7 @@ static bool deliver_and_evict(SinkWriter *writer, const Deal *deal, GError **err
     if (deliver(writer, deal, error) && evict(writer, deal, error))
         return true;
     for (size_t i = 0; i < deal->count; i++)
-        if (may_have_moved(deal->writes[i]))
+        if (is_repeatable(deal->writes[i]))
             deal->writes[i]->verdict = VERDICT_PENDING;
     return false;
 }
@@ -153,15 +181,6 @@ static bool send_delete_query(SinkWriter *writer, Batch *batch, GError **error)
     return true;
 }
 
-/* No failure shows that a shard has been split or added. A node passes on what its id routes, but
- * the deletes that go to every shard would miss the new one. */
-static bool refresh_shards(SolrClient *client, GError **error)
-{
-    const Cluster *cluster = client->cluster;
-    client->is_cluster_stale |= cluster && (cluster->route_field || cluster->is_implicit);
-    return solr_client_refresh(client, error);
-}
-
 bool solr_send(SinkWriter *writer, Batch *batch, GError **error)
 {
     if (batch->count == 0)
@@ -171,7 +190,8 @@ bool solr_send(SinkWriter *writer, Batch *batch, GError **error)
         return false;
     if (batch->writes[0].kind == WRITE_DELETE_QUERY)
         return send_delete_query(writer, batch, error);
-    if (writer->client.cluster && !cluster_routes_by_id(writer->client.cluster))
+    const Cluster *cluster = writer->client.cluster;
+    if (cluster && (cluster->route_field || !cluster_routes_by_id(cluster)))
         return send_in_runs(writer, batch, error);
     Deal deal = deal_out(writer, batch, 0, batch->count);
     return deliver(writer, &deal, error);

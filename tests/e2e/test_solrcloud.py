@@ -1,5 +1,7 @@
 """What is particular to a cluster."""
 
+import json
+
 import pytest
 
 from tests.e2e.remote_support import (
@@ -119,6 +121,33 @@ def test_document_is_kept_once_wherever_solr_puts_it(shop, make_index, router, d
         assert (collection.count(), collection.count(f"kind:{kind}*")) == (60, 60)
 
 
+@pytest.mark.parametrize("shards", [1, 2])
+def test_write_routed_by_a_field_is_made_again_after_a_split(shop, make_index, http_server, shards):
+    """The gateway only claims a split, as Solr's own can hang on a commit that comes meanwhile."""
+    collection = make_index("solrcloud", numShards=shards, **{"router.field": "kind"})
+    events = []
+
+    def split_after_first_write(request, forward):
+        if is_write(request):
+            events.append("write")
+        if request.query.get("action") != "CLUSTERSTATUS" or not 0 < len(events) < 4:
+            return None
+        events.append("splitting")
+        status = json.loads(forward().body)
+        layout = status["cluster"]["collections"][collection.name]["shards"]
+        layout["shard1_0"] = {"state": "construction"}
+        return Response(json.dumps(status))
+
+    url = gateway(http_server, collection, split_after_first_write)
+    shop.configure(sink(collection, url, direct="false"))
+    shop.add("1")
+
+    shop.run()
+
+    assert events == ["write", "splitting", "splitting", "splitting", "write"]
+    assert collection.ids() == ["1"]
+
+
 def test_routed_alias_and_its_collections_are_refused(shop, solr_collection, cleanup):
     alias = f"{solr_collection.name}_by_kind"
     routing = {
@@ -172,6 +201,17 @@ def test_rebuild_switches_once_all_of_todays_replicas_are_filled(shop, make_inde
     replicas = spare.shards()["shard1"]["replicas"].values()
     shown = {r["type"]: type(live)(r["base_url"], r["core"]).count() for r in replicas}
     assert shown == {"NRT": 3, "PULL": 3}
+
+
+def test_url_of_a_replica_stands_for_its_collection(shop, solr_collection):
+    (replica,) = solr_collection.shards()["shard1"]["replicas"].values()
+    shop.configure(sink(solr_collection, f"{replica['base_url']}/{replica['core']}"))
+    solr_collection.post([{"id": "stale"}])
+    shop.add(*"abcdef")
+
+    shop.run()
+
+    assert solr_collection.ids() == list("abcdef")
 
 
 def test_delta_after_an_alias_moved_misses_nothing(shop, make_index, cleanup):
