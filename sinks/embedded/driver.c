@@ -7,7 +7,7 @@
 #include "sinks/embedded/encoder.h"
 #include "sinks/embedded/ids.h"
 #include "sinks/embedded/mark.h"
-#include "sinks/embedded/match.h"
+#include "sinks/embedded/negation.h"
 #include "sinks/embedded/record.h"
 #include "sinks/embedded/stored_set.h"
 #include "sinks/embedded/update.h"
@@ -147,6 +147,13 @@ static DocSet *select_roots(const Sink *sink, Index *index, StoredSet among, Sel
     return roots;
 }
 
+static bool check_deletable(const Sink *sink, Index *index, const char *query,
+                            const DocSet *documents, GError **error)
+{
+    return !query || docset_count(documents) == 0 ||
+           negation_check(&(Corpus){.index = index, .schema = sink->schema}, query, error);
+}
+
 static void delete_documents(Sink *sink, Index *index, DocSet *documents)
 {
     update_delete(index, documents);
@@ -164,6 +171,8 @@ static bool delete_by_query(Sink *sink, Index *index, Batch *batch, GError **err
     g_autoptr(GError) failure = NULL;
     g_autoptr(DocSet) documents = match_among(sink, index, DOCUMENTS_CURRENT, query, &failure);
     if (documents) {
+        if (!check_deletable(sink, index, query, documents, error))
+            return false;
         delete_documents(sink, index, documents);
     } else if (error_is(failure, ERROR_REQUEST)) {
         write->verdict = VERDICT_REJECTED;
@@ -232,6 +241,8 @@ static bool sweep(Sink *sink, Selection selection, const Text *spared, size_t sp
     for (size_t i = 0; i < spared_count; i++)
         docset_add(kept, ids_find(index, spared[i]));
     docset_apply(roots, SET_DIFFERENCE, kept);
+    if (!check_deletable(sink, index, selection.query, roots, error))
+        return give_up(index);
     delete_documents(sink, index, roots);
     return index_end(index, error);
 }
@@ -264,7 +275,7 @@ static bool list(Sink *sink, Selection selection, bool with_stored_fields, ListV
     g_autoptr(Index) index = catalog_read(sink->setup.state_dir, sink->setup.core, error);
     g_autoptr(DocSet) roots =
         index ? select_roots(sink, index, DOCUMENTS_VISIBLE, selection, error) : NULL;
-    if (!roots)
+    if (!roots || !check_deletable(sink, index, selection.query, roots, error))
         return false;
     g_auto(Buffer) json = {0};
     sqlite3_stmt *each =

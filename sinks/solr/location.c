@@ -133,6 +133,6 @@ bool solr_has_moved(Sink *sink, bool *moved, GError **error)
     g_auto(Location) now = {0};
     if (!solr_locate(sink, false, &now, error))
         return false;
-    *moved = !g_str_equal(now.identity, sink->location.identity);
+    *moved = g_strcmp0(now.identity, sink->location.identity) != 0;
     return true;
 }

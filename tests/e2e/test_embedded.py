@@ -333,3 +333,28 @@ def test_random_queries_and_sorts_agree_with_solr(serve, make_index, solr9):
             "sort": rng.choice(["stock desc", "stock asc", "kind desc"]) + ", id asc",
         }
         assert daemon.docs(CORE, **params) == solr_documents(solr.url, **params), params
+
+
+@pytest.mark.parametrize(
+    ("attribute", "command"),
+    [("post", "full-import"), ("pre", "full-import"), ("pre", "sync")],
+)
+def test_misspelt_field_in_a_negation_deletes_nothing(dihd, home, sqlite_db, attribute, command):
+    def run(query):
+        entity = f"""<entity name="item" {attribute}ImportDeleteQuery="{query}"
+            query="select * from item"/>"""
+        home.add_core(CORE, data_config(entity, sqlite_db.data_source_xml))
+        return dihd.run(CORE, command)
+
+    sqlite_db.execute("create table item (id int, kind text)")
+    sqlite_db.insert("item", [(1, "kept"), (2, "kept"), (3, "other")])
+    assert run("-kind:*").returncode == 0
+    assert dihd.run(CORE, "full-import").returncode == 0
+    sqlite_db.execute("delete from item where id = 1")
+
+    for query in ("-knid:kept", "id:* AND NOT (knid:kept OR id:9)"):
+        refused = run(query)
+        assert (refused.returncode, '"knid"' in refused.output) == (1, True), refused.output
+
+    assert run("knid:kept OR (-kind:*)").returncode == 0
+    assert dihd.serve().ids(CORE) == (["1", "2", "3"] if attribute == "pre" else ["2", "3"])

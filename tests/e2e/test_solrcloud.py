@@ -123,7 +123,7 @@ def test_document_is_kept_once_wherever_solr_puts_it(shop, make_index, router, d
 
 @pytest.mark.parametrize("shards", [1, 2])
 def test_write_routed_by_a_field_is_made_again_after_a_split(shop, make_index, http_server, shards):
-    """The gateway only claims a split, as Solr's own can hang on a commit that comes meanwhile."""
+    """The gateway only claims a split: a delete with no route would hang a real one's node."""
     collection = make_index("solrcloud", numShards=shards, **{"router.field": "kind"})
     events = []
 
