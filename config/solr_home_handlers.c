@@ -73,8 +73,7 @@ static bool read_scalars(const Reading *reading, json_t *list, Params *params, G
     static const char *const NO_ENTITIES[] = {NULL};
     const char *name;
     json_t *values, *value;
-    json_object_foreach(list, name, values)
-    {
+    json_object_foreach (list, name, values) {
         for (size_t i = 0; (value = item_at(values, i)) && !json_is_object(value); i++) {
             g_autofree char *text = scalar_text(value);
             g_auto(Buffer) filled = {0};
@@ -148,8 +147,7 @@ static bool read_declaration(const Reading *reading, json_t *plugin, const Param
 {
     const char *name;
     json_t *shared;
-    json_object_foreach(reading->init_params, name, shared)
-    {
+    json_object_foreach (reading->init_params, name, shared) {
         bool applies =
             is_listed(params_get(settings, "initParams"), name) ||
             is_listed(json_string_value(json_object_get(shared, "path")), declaration->path);
@@ -208,8 +206,7 @@ GPtrArray *solr_home_read_handlers(const char *conf_dir, const char *solrconfig,
         return NULL;
     const char *name;
     json_t *value;
-    json_object_foreach(json_object_get(declared, "userProps"), name, value)
-    {
+    json_object_foreach (json_object_get(declared, "userProps"), name, value) {
         g_autofree char *text = scalar_text(value);
         params_set(properties, name, text);
     }
@@ -219,8 +216,7 @@ GPtrArray *solr_home_read_handlers(const char *conf_dir, const char *solrconfig,
     Reading reading = {{.job = &variables}, arena, json_object_get(declared, "initParams")};
     g_autoptr(GPtrArray) handlers = g_ptr_array_new_with_free_func(declaration_free);
     bool declares_any = false;
-    json_object_foreach(json_object_get(declared, "requestHandler"), name, value)
-    {
+    json_object_foreach (json_object_get(declared, "requestHandler"), name, value) {
         if (!is_import_handler(value))
             continue;
         declares_any = true;

@@ -22,8 +22,7 @@ static bool read_params(json_t *object, Params *params, GError **error)
         return error_set(error, ERROR_REQUEST, "\"params\" must be an object");
     const char *name;
     json_t *value;
-    json_object_foreach(object, name, value)
-    {
+    json_object_foreach (object, name, value) {
         if (!json_is_array(value) && !add_value(params, name, value, error))
             return false;
         for (size_t i = 0; i < json_array_size(value); i++)

@@ -120,7 +120,7 @@ static bool answer_from_elasticsearch(Reply *reply, const Paging *paging, json_t
     json_t *documents = json_array();
     size_t i;
     json_t *hit;
-    json_array_foreach(json_object_get(hits, "hits"), i, hit)
+    json_array_foreach (json_object_get(hits, "hits"), i, hit)
         json_array_append(documents, json_object_get(hit, "_source"));
     return answer_page(reply, paging, json_object_get(json_object_get(hits, "total"), "value"),
                        documents);

@@ -113,13 +113,11 @@ static void record_standing_work(Sheet *sheet, const char *labels, const Vitals 
 {
     size_t i;
     json_t *report;
-    json_array_foreach(vitals->schedules, i, report)
-    {
+    json_array_foreach (vitals->schedules, i, report) {
         g_autofree char *own = with_member(labels, "name", report);
         record(sheet, SCHEDULE_PAUSED, own, json_is_true(json_object_get(report, "paused")));
     }
-    json_array_foreach(vitals->streams, i, report)
-    {
+    json_array_foreach (vitals->streams, i, report) {
         /* An entity may have two streams of one type. */
         g_autofree char *numbered = g_strdup_printf("%s,stream=\"%zu\"", labels, i + 1);
         g_autofree char *entity = with_member(numbered, "entity", report);

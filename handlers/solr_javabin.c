@@ -20,8 +20,7 @@ static void write_map(Buffer *out, const char *name, json_t *map)
     javabin_begin(out, is_status ? JAVABIN_MAP : JAVABIN_ORDERED_MAP, json_object_size(map));
     const char *key;
     json_t *value;
-    json_object_foreach(map, key, value)
-    {
+    json_object_foreach (map, key, value) {
         javabin_write_text(out, text_of(key));
         write_value(out, key, value);
     }

@@ -31,8 +31,7 @@ static void write_map(const Writer *writer, json_t *map, int depth)
     bool is_first = true;
     const char *name;
     json_t *value;
-    json_object_foreach(map, name, value)
-    {
+    json_object_foreach (map, name, value) {
         write_member(writer, is_first, name, value, depth + 1);
         is_first = false;
     }

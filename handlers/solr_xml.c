@@ -42,7 +42,8 @@ static void write_members(const Writer *writer, json_t *map, int depth)
 {
     const char *name;
     json_t *value;
-    json_object_foreach(map, name, value) write_element(writer, name, value, depth);
+    json_object_foreach (map, name, value)
+        write_element(writer, name, value, depth);
 }
 
 static void write_documents(const Writer *writer, json_t *documents, int depth)
@@ -59,8 +60,7 @@ static void write_result_attributes(Buffer *out, json_t *result)
 {
     const char *name;
     json_t *value;
-    json_object_foreach(result, name, value)
-    {
+    json_object_foreach (result, name, value) {
         if (json_is_number(value) || json_is_boolean(value)) {
             g_autofree char *text = json_dumps(value, JSON_ENCODE_ANY);
             buffer_add_format(out, " %s=\"%s\"", name, text);

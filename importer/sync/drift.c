@@ -78,8 +78,7 @@ static void count_stale_fields(Drift *drift, json_t *fields)
 {
     const char *name;
     json_t *values;
-    json_object_foreach(fields, name, values)
-    {
+    json_object_foreach (fields, name, values) {
         json_int_t count = json_integer_value(json_object_get(drift->stale_fields, name));
         json_object_set_new(drift->stale_fields, name, json_integer(count + 1));
     }

@@ -168,10 +168,11 @@ json_t *drift_fields_compare(const SinkInfo *index, const Offer *offer, Text sto
 
     const char *name;
     json_t *value;
-    json_object_foreach(new, name, value) if (strcmp(name, schema_unique_key(schema)) != 0)
-        compare_field(&comparison, name, json_object_get(old, name), value);
-    json_object_foreach(old, name,
-                        value) if (!json_object_get(new, name) && !is_kept_by_index(name))
-        compare_field(&comparison, name, value, NULL);
+    json_object_foreach (new, name, value)
+        if (strcmp(name, schema_unique_key(schema)) != 0)
+            compare_field(&comparison, name, json_object_get(old, name), value);
+    json_object_foreach (old, name, value)
+        if (!json_object_get(new, name) && !is_kept_by_index(name))
+            compare_field(&comparison, name, value, NULL);
     return comparison.differences;
 }

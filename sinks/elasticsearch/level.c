@@ -54,8 +54,7 @@ static void add_all(Level *level, const char *prefix, json_t *properties)
 {
     const char *key;
     json_t *definition;
-    json_object_foreach(properties, key, definition)
-    {
+    json_object_foreach (properties, key, definition) {
         g_autofree char *name = g_strconcat(prefix, key, NULL);
         level_add(level, name, definition);
     }

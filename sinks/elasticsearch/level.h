@@ -46,6 +46,6 @@ Property *level_add(Level *level, const char *name, json_t *definition);
 /* What becomes of a field that the Level lacks; "a.b" follows the rule of the object "a". */
 UnknownFields level_rule_for(const Level *level, const char *name);
 
-/* Adds its fields and then those of its objects, as child documents name them. */
-/* `source` is the mapping's "_source", or NULL. */
+/* Adds its fields and then those of its objects, as child documents name them. `source` is
+ * the mapping's "_source", or NULL. */
 void level_declare(const Level *level, json_t *source, Schema *schema);

@@ -172,8 +172,7 @@ static bool move_aliases(Sink *sink, json_t *live, const char *name, const Sink 
     bool is_alias = json_at(aliases, name) != NULL;
     const char *alias;
     json_t *options;
-    json_object_foreach(aliases, alias, options)
-    {
+    json_object_foreach (aliases, alias, options) {
         add_alias(actions, spare->index, alias, options);
         if (is_alias)
             json_array_append_new(actions, json_pack("{s:{s:s, s:s}}", "remove", "index",

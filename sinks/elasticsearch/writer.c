@@ -51,8 +51,7 @@ static bool put_properties(void *data, json_t *properties, GError **error)
     }
     const char *name;
     json_t *definition;
-    json_object_foreach(properties, name, definition)
-    {
+    json_object_foreach (properties, name, definition) {
         json_auto_t *one = json_pack("{s:O}", name, definition);
         if (!put_properties(writer, one, error))
             return false;

@@ -80,8 +80,7 @@ static void read_shards(Cluster *cluster, json_t *shards, json_t *live_nodes)
     cluster->node_urls = arena_array(cluster->arena, const char *, json_array_size(live_nodes) + 1);
     const char *name;
     json_t *description;
-    json_object_foreach(shards, name, description)
-    {
+    json_object_foreach (shards, name, description) {
         cluster->is_splitting |=
             says(description, "state", "construction") || says(description, "state", "recovery");
         if (!says(description, "state", "active"))

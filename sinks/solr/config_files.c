@@ -63,8 +63,7 @@ static bool fetch_folder(Fetch *fetch, const char *folder, unsigned depth, GErro
     json_t *files = json_at(listing, "files");
     const char *name;
     json_t *facts;
-    json_object_foreach(files, name, facts)
-    {
+    json_object_foreach (files, name, facts) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
         bool is_folder = json_is_true(json_at(facts, "directory"));
         if (!check_name(name, error) || (!is_folder && !fetch_file(fetch, path, error)) ||
@@ -114,9 +113,9 @@ static Params *list_properties(const char *name, json_t *description)
     Params *properties = solr_params("name", name, "config", json_string_at(description, "config"));
     const char *key;
     json_t *value;
-    json_object_foreach(description, key,
-                        value) if (g_str_has_prefix(key, "property.") && json_is_string(value))
-        params_set(properties, key + strlen("property."), json_string_value(value));
+    json_object_foreach (description, key, value)
+        if (g_str_has_prefix(key, "property.") && json_is_string(value))
+            params_set(properties, key + strlen("property."), json_string_value(value));
     return properties;
 }
 
@@ -146,8 +145,7 @@ static bool fetch_all(SolrClient *client, SolrConfigVisitor visit, void *data, G
     json_auto_t *indexes = list_indexes(client, &is_cluster, error);
     const char *name;
     json_t *description;
-    json_object_foreach(indexes, name, description)
-    {
+    json_object_foreach (indexes, name, description) {
         g_autoptr(Arena) arena = arena_new();
         g_autoptr(Params) properties = list_properties(name, description);
         Fetch fetch = {client, is_cluster, arena, {.name = name, .properties = properties}};

@@ -26,16 +26,14 @@ static bool ask(Sink *sink, const char *resource, const Params *params, json_t *
     return *answer || link_was_denied(&sink->client.link) || error_move(error, &failure);
 }
 
-/* Each collection of a routed alias passes documents on to the others, and deletes from them all.
- */
+/* Each collection of a routed alias passes documents and deletes on to the others. */
 static bool check_unrouted(json_t *answer, const char *collections, GError **error)
 {
     g_auto(GStrv) names = g_strsplit(collections, ",", 2);
     json_t *aliases = json_at(answer, "aliases");
     const char *alias;
     json_t *list;
-    json_object_foreach(aliases, alias, list)
-    {
+    json_object_foreach (aliases, alias, list) {
         if (!names[0] || !json_is_string(list) ||
             !json_at(answer, "properties", alias, "router.name"))
             continue;

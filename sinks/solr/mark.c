@@ -81,8 +81,7 @@ static bool hear_witnesses(Sink *sink, json_t *witnesses, Testimony *testimony, 
         return false;
     const char *id;
     json_t *version;
-    json_object_foreach(witnesses, id, version)
-    {
+    json_object_foreach (witnesses, id, version) {
         json_t *now = json_object_get(found, id);
         testimony->missing += !now;
         testimony->has_gone_back |= now && json_integer_value(now) < json_integer_value(version);

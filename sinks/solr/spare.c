@@ -105,9 +105,10 @@ static bool create_collection(Sink *sink, const char *name, GError **error)
     copy_layout(params, sink->layout);
     const char *key;
     json_t *value;
-    json_object_foreach(live, key,
-                        value) if (g_str_has_prefix(key, "property.") && json_is_string(value))
-        params_add(params, key, json_string_value(value));
+    json_object_foreach (live, key, value) {
+        if (g_str_has_prefix(key, "property.") && json_is_string(value))
+            params_add(params, key, json_string_value(value));
+    }
     return change(sink, "collections", params, error);
 }
 

@@ -39,12 +39,14 @@ Finder *finder_new(const SourceSetup *setup, Query *query, Database *database,
                    const RowRules *rules, ScanTurn *turn)
 {
     Finder *finder = g_new(Finder, 1);
-    *finder = (Finder){
-        setup,        query,
-        database,     rules,
-        arena_new(),  .cache = setup->may_cache ? lookup_cache_new(setup->entity) : NULL,
-        .turn = turn, .batch_size = MAX_KEYS_IN_BATCH,
-    };
+    *finder = (Finder){.setup = setup,
+                       .query = query,
+                       .database = database,
+                       .rules = rules,
+                       .arena = arena_new(),
+                       .cache = setup->may_cache ? lookup_cache_new(setup->entity) : NULL,
+                       .turn = turn,
+                       .batch_size = MAX_KEYS_IN_BATCH};
     return finder;
 }
 
