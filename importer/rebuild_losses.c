@@ -34,18 +34,6 @@ static void add_reject(void *data, const WriteFate *reject)
         spool_add(ids->rejected, reject->id, text_of(""), &ids->failure);
 }
 
-static bool add_id(void *spool, const Listed *document, GError **error)
-{
-    return spool_add(spool, document->id, text_of(""), error);
-}
-
-static bool list(Run *run, const char *query, ListVisitor visit, void *data, GError **error)
-{
-    Selection selection = {.query = query};
-    return RUN_RETRYING(run, run->driver->list(run->sink, selection, false, visit, data, error),
-                        error);
-}
-
 static bool check_document(void *data, const Listed *document, GError **error)
 {
     Ids *ids = data;
@@ -67,10 +55,12 @@ static bool check_document(void *data, const Listed *document, GError **error)
 static bool check_each(Run *live, Run *spare, const GPtrArray *scope, Ids *ids, GError **error)
 {
     for (guint i = 0; !ids->owns_everything && i < scope->len; i++)
-        if (!list(live, scope->pdata[i], add_id, ids->owned, error))
+        if (!clean_list_ids(live, (Selection){.query = scope->pdata[i]}, ids->owned, error))
             return false;
-    return list(spare, NULL, add_id, ids->rebuilt, error) &&
-           list(live, NULL, check_document, ids, error);
+    Selection all = {0};
+    return clean_list_ids(spare, all, ids->rebuilt, error) &&
+           RUN_RETRYING(
+               live, live->driver->list(live->sink, all, false, check_document, ids, error), error);
 }
 
 bool rebuild_check_losses(Run *live, Run *spare, bool is_spare_smaller, GError **error)

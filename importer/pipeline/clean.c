@@ -2,8 +2,6 @@
 
 #include <pthread.h>
 
-#include "state/spool.h"
-
 #define SHRINKAGE_FLOOR 1000
 #define MAX_SPARED_IN_A_QUERY 10000
 
@@ -131,9 +129,15 @@ bool clean_run_post_queries(Run *run, GError **error)
     return flush_uncounted(run, deleted_before, error);
 }
 
-static bool add_candidate(void *candidates, const Listed *document, GError **error)
+static bool add_id(void *ids, const Listed *document, GError **error)
 {
-    return spool_add(candidates, document->id, text_of(""), error);
+    return spool_add(ids, document->id, text_of(""), error);
+}
+
+bool clean_list_ids(Run *run, Selection selection, Spool *ids, GError **error)
+{
+    return RUN_RETRYING(run, run->driver->list(run->sink, selection, false, add_id, ids, error),
+                        error);
 }
 
 static bool list_candidates(Run *run, Clean *clean, GError **error)
@@ -141,10 +145,7 @@ static bool list_candidates(Run *run, Clean *clean, GError **error)
     clean->candidates = spool_new(run->request->state_dir);
     for (guint i = 0; i < clean->queries->len; i++) {
         Selection selection = {clean->queries->pdata[i], clean->fence};
-        if (!RUN_RETRYING(run,
-                          run->driver->list(run->sink, selection, false, add_candidate,
-                                            clean->candidates, error),
-                          error))
+        if (!clean_list_ids(run, selection, clean->candidates, error))
             return false;
     }
     return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "importer/pipeline/run.h"
+#include "state/spool.h"
 
 /* The queries for what a full import with clean=true would replace, each a string in the run's
  * arena or NULL for everything. Empty if it would remove nothing. */
@@ -22,3 +23,6 @@ bool clean_note_batch(Clean *clean, const Batch *batch, GError **error);
 
 /* Sweeps. `swept_all` says whether the index now holds only what this job wrote or spared. */
 bool clean_finish(Run *run, bool *swept_all, GError **error);
+
+/* Adds the id of each document that the index lists for the selection. */
+bool clean_list_ids(Run *run, Selection selection, Spool *ids, GError **error);

@@ -12,8 +12,8 @@ static bool set_block(const Sink *sink, Link *link, json_t *value, GError **erro
 
 static bool call_on_mark(const Sink *sink, Link *link, const char *method, GError **error)
 {
-    g_autofree char *index = g_uri_escape_string(sink->index, NULL, true);
-    return elasticsearch_call(link, method, NULL, error, "/%s/_alias/%s" MARK_SUFFIX, index, index);
+    return elasticsearch_call(link, method, NULL, error, "/%s/_alias/%s" MARK_SUFFIX,
+                              sink->escaped_index, sink->escaped_index);
 }
 
 bool elasticsearch_take_block_mark(const char *index, json_t *description)

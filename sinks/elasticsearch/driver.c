@@ -32,7 +32,7 @@ static bool follow_index(Sink *sink, json_t *description, GError **error)
     }
     if (json_at(alias, "index_routing")) {
         g_free(sink->purge_target);
-        sink->purge_target = g_uri_escape_string(sink->index, NULL, true);
+        sink->purge_target = g_strdup(sink->escaped_index);
         return true;
     }
     if (json_is_true(json_at(description, "mappings", "_routing", "required")) &&
@@ -73,8 +73,8 @@ static bool connect_sink(Sink *sink, const SinkSetup *setup, GError **error)
         return false;
     if (!description)
         sink->index = g_uri_unescape_string(endpoint->name, NULL);
-    sink->target =
-        is_only_index ? g_strdup(endpoint->name) : g_uri_escape_string(sink->index, NULL, true);
+    sink->escaped_index = g_uri_escape_string(sink->index, NULL, true);
+    sink->target = g_strdup(is_only_index ? endpoint->name : sink->escaped_index);
     sink->identity = g_strconcat("elasticsearch:", sink->index, NULL);
     sink->view = g_strdup(sink->target);
     sink->purge_target = g_strdup(sink->target);
@@ -91,6 +91,7 @@ static void elasticsearch_close(Sink *sink)
     link_close(&sink->link);
     mapping_free(sink->mapping);
     g_free(sink->index);
+    g_free(sink->escaped_index);
     g_free(sink->target);
     g_free(sink->view);
     g_free(sink->purge_target);

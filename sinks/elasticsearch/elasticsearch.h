@@ -26,6 +26,7 @@ struct Sink {
     Endpoint endpoint;
     Mapping *mapping;
     char *index; /* the one that is written to, behind any alias */
+    char *escaped_index;
 
     /* For URLs. Each is the alias where it can be, as the user may have rights to nothing else. */
     char *target;       /* stands for that index alone */

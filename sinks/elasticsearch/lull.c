@@ -15,10 +15,9 @@
 /* By the index's own name: an alias may have moved, or gained an index, since it was checked. */
 static bool set_idle_after(Sink *sink, const char *time)
 {
-    g_autofree char *index = g_uri_escape_string(sink->index, NULL, true);
     return elasticsearch_call(&sink->link, "PUT",
                               json_pack("{s:s?}", "index.search.idle.after", time), NULL,
-                              "/%s/_settings", index);
+                              "/%s/_settings", sink->escaped_index);
 }
 
 Lull elasticsearch_read_lull(json_t *settings)

@@ -63,11 +63,10 @@ static json_t *define_spare(const Sink *sink, json_t *live, GError **error)
 static bool check_hides_nothing(Sink *sink, json_t *filter, GError **error)
 {
     Link *link = &sink->link;
-    g_autofree char *index = g_uri_escape_string(sink->index, NULL, true);
     if (!elasticsearch_refresh(sink, link, error) ||
         !elasticsearch_call(link, "POST",
                             json_pack("{s:{s:{s:O}}}", "query", "bool", "must_not", filter), error,
-                            "/%s/_count?terminate_after=1", index) ||
+                            "/%s/_count?terminate_after=1", sink->escaped_index) ||
         !elasticsearch_check_shards(link, error))
         return false;
     return json_scan_integer(json_scan_member(link_reply(link), "count")) == 0 ||
